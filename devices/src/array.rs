@@ -1,0 +1,182 @@
+//! Strided views of buffers: owned ([`Array`]) and borrowed ([`Operand`]).
+//!
+//! Invariant: every index of a view lies inside its buffer. Kernels rely on that.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::geometry::{is_row_major, span};
+use crate::{Buffer, DType, Device, Element, Geometry, Scalar, TensorType, with_element};
+
+#[derive(Clone)]
+pub struct Array {
+    buffer: Arc<Buffer>,
+    geometry: Geometry,
+    dtype: DType,
+}
+
+impl Array {
+    /// # Panics
+    /// If the view reaches outside the buffer.
+    pub fn new(buffer: Arc<Buffer>, geometry: Geometry, dtype: DType) -> Self {
+        Operand::new(&buffer, 0, &geometry, dtype);
+        Self { buffer, geometry, dtype }
+    }
+
+    #[inline]
+    pub(crate) fn filling(buffer: Arc<Buffer>, ty: &TensorType) -> Self {
+        debug_assert_eq!(buffer.bytes(), ty.bytes());
+        Self { buffer, geometry: Geometry::contiguous(&ty.shape), dtype: ty.dtype }
+    }
+
+    /// A 0-d array that holds `value` cast to `dtype`.
+    pub fn scalar(value: Scalar, dtype: DType, device: Device) -> Self {
+        let buffer = Buffer::inline(dtype.size(), device);
+        // SAFETY: the buffer is new, aligned to 8 bytes and as large as one element.
+        with_element!(dtype, T => unsafe { buffer.start().cast::<T>().write(T::from_scalar(value)) });
+        Self::filling(buffer, &TensorType::new(&[], dtype))
+    }
+
+    /// Another view of the same buffer.
+    pub fn view(&self, geometry: Geometry) -> Self {
+        Self::new(self.buffer.clone(), geometry, self.dtype)
+    }
+
+    #[inline]
+    pub fn operand(&self) -> Operand<'_> {
+        let Geometry { offset, shape, strides } = &self.geometry;
+        Operand { buffer: &self.buffer, offset: *offset, shape, strides, dtype: self.dtype }
+    }
+
+    #[inline]
+    pub fn buffer(&self) -> &Arc<Buffer> {
+        &self.buffer
+    }
+
+    #[inline]
+    pub fn geometry(&self) -> &Geometry {
+        &self.geometry
+    }
+
+    #[inline]
+    pub fn shape(&self) -> &[usize] {
+        &self.geometry.shape
+    }
+
+    #[inline]
+    pub fn dtype(&self) -> DType {
+        self.dtype
+    }
+
+    #[inline]
+    pub fn device(&self) -> Device {
+        self.buffer.device()
+    }
+
+    #[inline]
+    pub fn ty(&self) -> TensorType {
+        TensorType::new(self.shape(), self.dtype)
+    }
+
+    pub fn shares_buffer(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.buffer, &other.buffer)
+    }
+
+    /// The element at `index` in row-major order.
+    pub fn get(&self, mut index: usize) -> Scalar {
+        assert!(index < self.geometry.count(), "the index is outside the array");
+        let mut distance = 0;
+        for (&size, &stride) in self.shape().iter().zip(&self.geometry.strides).rev() {
+            distance += (index % size) as isize * stride;
+            index /= size;
+        }
+        with_element!(self.dtype, T => {
+            // SAFETY: the index is inside the view, which is inside the buffer.
+            unsafe { self.operand().first::<T>().offset(distance).read() }.to_scalar()
+        })
+    }
+
+    /// Every element in row-major order. It is slow, and meant for small arrays.
+    pub fn scalars(&self) -> impl Iterator<Item = Scalar> + '_ {
+        (0..self.geometry.count()).map(|index| self.get(index))
+    }
+}
+
+impl fmt::Debug for Array {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} on {}", self.ty(), self.device())
+    }
+}
+
+/// What a kernel reads or writes.
+#[derive(Clone, Copy)]
+pub struct Operand<'a> {
+    buffer: &'a Buffer,
+    offset: usize,
+    shape: &'a [usize],
+    strides: &'a [isize],
+    dtype: DType,
+}
+
+impl<'a> Operand<'a> {
+    /// The view `geometry` of the part of `buffer` that starts `shift` elements in.
+    ///
+    /// # Panics
+    /// If the view reaches outside the buffer.
+    #[inline]
+    pub fn new(buffer: &'a Buffer, shift: usize, geometry: &'a Geometry, dtype: DType) -> Self {
+        let Geometry { offset, shape, strides } = geometry;
+        let offset = offset + shift;
+        let reach = span(offset, shape, strides);
+        assert!(
+            reach.start <= reach.end && reach.end * dtype.size() <= buffer.bytes(),
+            "a view reaches outside its buffer"
+        );
+        Self { buffer, offset, shape, strides, dtype }
+    }
+
+    /// Another view of the same buffer.
+    pub fn view<'b>(&self, geometry: &'b Geometry) -> Operand<'b>
+    where
+        'a: 'b,
+    {
+        Operand::new(self.buffer, 0, geometry, self.dtype)
+    }
+
+    pub fn geometry(&self) -> Geometry {
+        Geometry { offset: self.offset, shape: self.shape.into(), strides: self.strides.into() }
+    }
+
+    /// The address of the element whose indices are all zero.
+    #[inline]
+    pub fn first<T: Element>(&self) -> *mut T {
+        assert_eq!(size_of::<T>(), self.dtype.size());
+        self.buffer.start().cast::<T>().wrapping_add(self.offset)
+    }
+
+    #[inline]
+    pub fn shape(&self) -> &'a [usize] {
+        self.shape
+    }
+
+    /// In elements.
+    #[inline]
+    pub fn strides(&self) -> &'a [isize] {
+        self.strides
+    }
+
+    #[inline]
+    pub fn dtype(&self) -> DType {
+        self.dtype
+    }
+
+    #[inline]
+    pub fn count(&self) -> usize {
+        self.shape.iter().product()
+    }
+
+    #[inline]
+    pub fn is_contiguous(&self) -> bool {
+        is_row_major(self.shape, self.strides)
+    }
+}

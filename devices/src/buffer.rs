@@ -1,0 +1,141 @@
+//! Storage: bytes on one device, with a version that counts writes.
+
+use std::any::Any;
+use std::cell::UnsafeCell;
+use std::ops::Range;
+use std::ptr::NonNull;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
+
+use parking_lot::Mutex;
+
+use crate::Device;
+use crate::allocator::{Allocator, Block};
+
+/// Buffers up to this size live in their header, which saves tiny tensors an allocation.
+pub(crate) const INLINE_BYTES: usize = 64;
+
+pub struct Buffer {
+    memory: Memory,
+    bytes: usize,
+    device: Device,
+    version: AtomicU64,
+    exports: AtomicU32,
+    pub(crate) mirrors: Mutex<Vec<Mirror>>,
+}
+
+enum Memory {
+    Inline(UnsafeCell<[u64; INLINE_BYTES / 8]>),
+    Pooled(Option<Block>, Arc<Allocator>),
+    Foreign { start: NonNull<u8>, _owner: Box<dyn Any + Send + Sync> },
+}
+
+/// A copy of some of a buffer's bytes on another device, good while the version stands.
+pub(crate) struct Mirror {
+    pub bytes: Range<usize>,
+    pub version: u64,
+    pub copy: Arc<Buffer>,
+}
+
+// SAFETY: the bytes are plain numbers that are reached only through raw pointers, and their
+// owner is tied to no thread. Two threads that write one tensor get mixed numbers, as in NumPy.
+unsafe impl Send for Buffer {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Buffer {}
+
+impl Buffer {
+    #[inline]
+    fn new(memory: Memory, bytes: usize, device: Device) -> Arc<Self> {
+        let (version, exports, mirrors) = Default::default();
+        Arc::new(Self { memory, bytes, device, version, exports, mirrors })
+    }
+
+    #[inline]
+    pub(crate) fn inline(bytes: usize, device: Device) -> Arc<Self> {
+        assert!(bytes <= INLINE_BYTES);
+        Self::new(Memory::Inline(UnsafeCell::default()), bytes, device)
+    }
+
+    pub(crate) fn pooled(
+        block: Block,
+        allocator: Arc<Allocator>,
+        bytes: usize,
+        device: Device,
+    ) -> Arc<Self> {
+        Self::new(Memory::Pooled(Some(block), allocator), bytes, device)
+    }
+
+    /// Host memory that another library owns and may change at any time.
+    ///
+    /// # Safety
+    /// `bytes` bytes at `start` must stay readable and writable while `owner` lives, and be
+    /// aligned for the element type under which they are used.
+    pub unsafe fn foreign(
+        start: NonNull<u8>,
+        bytes: usize,
+        owner: Box<dyn Any + Send + Sync>,
+    ) -> Arc<Self> {
+        Self::new(Memory::Foreign { start, _owner: owner }, bytes, Device::Cpu)
+    }
+
+    #[inline]
+    pub fn start(&self) -> *mut u8 {
+        match &self.memory {
+            Memory::Inline(words) => words.get().cast(),
+            Memory::Pooled(block, _) => block.as_ref().expect("taken on drop").start.as_ptr(),
+            Memory::Foreign { start, .. } => start.as_ptr(),
+        }
+    }
+
+    #[inline]
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    #[inline]
+    pub fn device(&self) -> Device {
+        self.device
+    }
+
+    pub fn version(&self) -> u64 {
+        self.version.load(Relaxed)
+    }
+
+    /// Must follow every write to a buffer that others may have seen.
+    pub fn mark_written(&self) {
+        self.version.fetch_add(1, Relaxed);
+    }
+
+    /// Whether another library can change the bytes unseen. If so, no copy of them stays good.
+    #[inline]
+    pub fn is_shared(&self) -> bool {
+        matches!(self.memory, Memory::Foreign { .. }) || self.exports.load(Relaxed) > 0
+    }
+
+    /// Lends the bytes to another library for as long as the result lives.
+    pub fn export(self: &Arc<Self>) -> Export {
+        self.exports.fetch_add(1, Relaxed);
+        Export(self.clone())
+    }
+}
+
+impl Drop for Buffer {
+    #[inline]
+    fn drop(&mut self) {
+        if let Memory::Pooled(block, allocator) = &mut self.memory
+            && let Some(block) = block.take()
+        {
+            allocator.release(block);
+        }
+    }
+}
+
+/// Keeps a buffer alive, and marked as shared.
+pub struct Export(Arc<Buffer>);
+
+impl Drop for Export {
+    fn drop(&mut self) {
+        self.0.mark_written();
+        self.0.exports.fetch_sub(1, Relaxed);
+    }
+}

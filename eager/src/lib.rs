@@ -1,0 +1,1 @@
+//! Tensors, the dispatcher, placement and autodiff.

@@ -1,0 +1,1 @@
+//! Sporeling's engine: the surface that bindings wrap and Rust programs import.

@@ -1,0 +1,1 @@
+//! Tracing, passes, sharding and the executor.

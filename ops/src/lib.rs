@@ -1,0 +1,1 @@
+//! Each operator, defined once.
