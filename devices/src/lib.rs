@@ -14,6 +14,7 @@ mod geometry;
 mod kernel;
 mod machine;
 mod pool;
+pub mod ranks;
 mod scalar;
 
 pub use allocator::MemoryStats;
