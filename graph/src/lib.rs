@@ -1,1 +1,5 @@
 //! Tracing, passes, sharding and the executor.
+
+pub mod shard {
+    pub mod planner;
+}
