@@ -122,23 +122,42 @@ impl<'a> Routes<'a> {
         })
     }
 
+    /// The replica of block `source` whose turn it is to serve `rank`, which wants `wanted`.
+    fn server(&self, source: &Block, rank: usize, wanted: &Block) -> usize {
+        let Self { from, to, .. } = self;
+        let place = to.touching(from, source).ordinal(wanted);
+        let turn = place * to.replica.count() + to.replica.index(rank);
+        from.holder(source, turn % from.replica.count())
+    }
+
     /// Each rank that `rank` fetches from, with the part of the output that it fills.
     pub fn receives(&self, rank: usize) -> impl Iterator<Item = (usize, Region)> {
         let Self { from, to, .. } = self;
         let (held, wanted) = (from.block(rank), to.block(rank));
         let sources = from.touching(to, &wanted);
         (0..sources.count()).filter_map(move |ordinal| {
-            let source = sources.point(ordinal);
-            let place = to.touching(from, &source).ordinal(&wanted);
-            let turn = place * to.replica.count() + to.replica.index(rank);
-            let sender = from.holder(&source, turn % from.replica.count());
-            (source != held).then(|| (sender, to.overlap(&wanted, from, &source)))
+            let source = Some(sources.point(ordinal)).filter(|source| *source != held)?;
+            Some((self.server(&source, rank, &wanted), to.overlap(&wanted, from, &source)))
         })
     }
 
     /// The most elements that one rank sends.
     pub fn most_sent(&self) -> usize {
-        let sent = |rank| self.sends(rank).map(|(_, piece)| piece.count()).sum();
-        (0..self.ranks).map(sent).max().unwrap_or(0)
+        let Self { ranks, from, to } = self;
+        let extents = from.extent.iter().zip(&to.extent);
+        if !extents.clone().all(|(a, b)| a.max(b).is_multiple_of(*a.min(b))) {
+            let sent = |rank| self.sends(rank).map(|(_, piece)| piece.count()).sum();
+            return (0..*ranks).map(sent).max().unwrap_or(0);
+        }
+        // Blocks that nest give pieces of one size, so turns can be counted without listing them.
+        let piece: usize = extents.map(|(a, b)| a.min(b)).product();
+        let turns = to.touching(from, &from.block(0)).count() * to.replica.count();
+        let replicas = from.replica.count();
+        let share = |rank| turns.saturating_sub(from.replica.index(rank)).div_ceil(replicas);
+        let mut pieces: Vec<usize> = (0..*ranks).map(share).collect();
+        for rank in (0..*ranks).filter(|&rank| self.kept(rank).is_some()) {
+            pieces[self.server(&from.block(rank), rank, &to.block(rank))] -= 1;
+        }
+        pieces.into_iter().max().unwrap_or(0) * piece
     }
 }
