@@ -119,7 +119,17 @@ impl Machine {
 
     /// A host array that holds `values` in row-major order.
     pub fn array<T: Element>(&self, shape: &[usize], values: &[T]) -> Result<Array> {
-        let array = self.empty(&TensorType::new(shape, T::DTYPE), Device::Cpu)?;
+        self.array_on(Device::Cpu, shape, values)
+    }
+
+    /// As [`Self::array`], for a launch argument that is made on `device` and not copied there.
+    pub fn array_on<T: Element>(
+        &self,
+        device: Device,
+        shape: &[usize],
+        values: &[T],
+    ) -> Result<Array> {
+        let array = self.empty(&TensorType::new(shape, T::DTYPE), device)?;
         assert_eq!(values.len(), array.geometry().count());
         // SAFETY: the array is new and contiguous, with one element for each value.
         unsafe { array.operand().first::<T>().copy_from(values.as_ptr(), values.len()) };
