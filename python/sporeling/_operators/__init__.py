@@ -1,0 +1,30 @@
+"""The one table from which every primitive class, `ops` function and `Tensor` method is made."""
+
+from sporeling._operators import (
+    activations,
+    arithmetic,
+    conversions,
+    creation,
+    gradients,
+    losses,
+    products,
+    random,
+    reductions,
+    selection,
+    shapes,
+    updates,
+)
+
+# The rows, by the module of `ops.operations` in which MindSpore keeps their primitives.
+FAMILIES = {
+    "math_ops": arithmetic.table.rows + reductions.table.rows + products.table.rows,
+    "nn_ops": activations.table.rows + losses.table.rows,
+    "array_ops": (
+        shapes.table.rows + selection.table.rows + creation.table.rows + conversions.table.rows
+    ),
+    "random_ops": random.table.rows,
+    "other_ops": updates.table.rows,
+    "_grad_ops": gradients.table.rows,
+}
+
+ROWS = [row for rows in FAMILIES.values() for row in rows]

@@ -1,0 +1,53 @@
+"""Argument handling that several operators share."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from sporeling import _native
+from sporeling._native import DType, Tensor
+from sporeling._operators import engine
+
+
+def optional_dtype(dtype: object) -> DType | None:
+    return None if dtype is None else _native.dtype(dtype)
+
+
+def converted(x: Tensor, dtype: object) -> Tensor:
+    """`x` in `dtype`, or as it is for None."""
+    return x if dtype is None else engine.cast(x, _native.dtype(dtype))
+
+
+def unpacked(values: tuple[Any, ...]) -> Any:
+    """Lets `f(2, 3)` mean `f((2, 3))`."""
+    return (
+        values[0] if len(values) == 1 and isinstance(values[0], tuple | list | Tensor) else values
+    )
+
+
+def checked_tensor(operator: str, value: object) -> Tensor:
+    """For operators that look at a tensor before the engine has checked it."""
+    if not isinstance(value, Tensor):
+        raise TypeError(
+            f"For '{operator}', the input must be a Tensor, not {type(value).__name__}."
+        )
+    return value
+
+
+def checked_axis(operator: str, x: Tensor, axis: int) -> int:
+    """`axis` counted from the front."""
+    rank = checked_tensor(operator, x).ndim
+    if not isinstance(axis, int):
+        raise TypeError(f"For '{operator}', the axis must be an int, not {type(axis).__name__}.")
+    if not -rank <= axis < rank:
+        raise ValueError(f"For '{operator}', axis {axis} is out of range for shape {x.shape}.")
+    return axis % rank
+
+
+def not_one_of(operator: str, argument: str, value: object, *choices: object) -> ValueError:
+    listed = ", ".join(map(repr, choices))
+    return ValueError(f"For '{operator}', '{argument}' must be one of {listed}, not {value!r}.")
+
+
+def unsupported(operator: str, argument: str, value: object) -> NotImplementedError:
+    return NotImplementedError(f"For '{operator}', {argument}={value!r} is not supported.")

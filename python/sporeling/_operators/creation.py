@@ -1,0 +1,128 @@
+"""Operators that make tensors from shapes and numbers."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from sporeling._native import Tensor
+from sporeling._operators import engine
+from sporeling._operators.arguments import converted, optional_dtype
+from sporeling._operators.table import Shape, Table
+from sporeling.common.dtype import float32, int32, int64
+
+table = Table()
+
+
+@table.row("Ones", "ones")
+def ones(shape: Shape, dtype: object = None) -> Tensor:
+    """A tensor of ones, float32 by default."""
+    return engine.full(shape, 1, optional_dtype(dtype) or float32)
+
+
+@table.row("Zeros", "zeros")
+def zeros(size: Shape | None = None, dtype: object = None, *, shape: Shape | None = None) -> Tensor:
+    """A tensor of zeros, float32 by default. `shape` is the older keyword for `size`."""
+    return engine.full(size if shape is None else shape, 0, optional_dtype(dtype) or float32)
+
+
+@table.row("FillV2", "full")
+def full(size: Shape, fill_value: Tensor | float, *, dtype: object = None) -> Tensor:
+    """A tensor that holds `fill_value` everywhere, by default in that value's type."""
+    if isinstance(fill_value, Tensor):
+        return engine.copy(engine.broadcast_to(converted(fill_value, dtype), size))
+    return engine.full(size, fill_value, optional_dtype(dtype))
+
+
+@table.row("Fill", "fill")
+def fill(type: object, shape: Shape, value: Tensor | float) -> Tensor:
+    """A tensor of the given type that holds `value` everywhere."""
+    return full(shape, value, dtype=type)
+
+
+@table.row("OnesLike", "ones_like", native=engine.full_like, trailing=lambda: (1, None))
+def ones_like(input: Tensor, *, dtype: object = None) -> Tensor:
+    """Ones in the shape of `input`, and by default in its type."""
+    return engine.full_like(input, 1, optional_dtype(dtype))
+
+
+@table.row("ZerosLike", "zeros_like", native=engine.full_like, trailing=lambda: (0, None))
+def zeros_like(input: Tensor, *, dtype: object = None) -> Tensor:
+    """Zeros in the shape of `input`, and by default in its type."""
+    return engine.full_like(input, 0, optional_dtype(dtype))
+
+
+@table.row(function="full_like", method="fill")
+def full_like(input: Tensor, fill_value: float, *, dtype: object = None) -> Tensor:
+    """A new tensor of `fill_value`, in the shape of `input`, and by default in its type."""
+    return engine.full_like(input, fill_value, optional_dtype(dtype))
+
+
+@table.row(method="new_ones")
+def new_ones(self: Tensor, size: Shape, dtype: object = None) -> Tensor:
+    """A tensor of ones, by default in this tensor's type."""
+    return ones(size, dtype or self.dtype)
+
+
+@table.row(method="new_zeros")
+def new_zeros(self: Tensor, size: Shape, dtype: object = None) -> Tensor:
+    """A tensor of zeros, by default in this tensor's type."""
+    return zeros(size, dtype or self.dtype)
+
+
+@table.row(function="arange")
+def arange(
+    start: Tensor | float = 0,
+    end: Tensor | float | None = None,
+    step: Tensor | float = 1,
+    *,
+    dtype: object = None,
+) -> Tensor:
+    """`start`, `start + step` and so on, short of `end`. Ints give int64, and floats float32."""
+    bounds = (0, start, step) if end is None else (start, end, step)
+    numbers = [engine.item(bound) if isinstance(bound, Tensor) else bound for bound in bounds]
+    return engine.arange(*numbers, optional_dtype(dtype))
+
+
+@table.row("Range", "range", attributes="maxlen")
+def range_(
+    start: Tensor | float, end: Tensor | float, step: Tensor | float, maxlen: int = 1000000
+) -> Tensor:
+    """`arange` with at most `maxlen` elements, in the type of `start` if that is a tensor."""
+    values = arange(start, end, step, dtype=start.dtype if isinstance(start, Tensor) else None)
+    if values.size > maxlen:
+        raise ValueError(f"For 'Range', {values.size} elements are more than maxlen={maxlen}.")
+    return values
+
+
+@table.row("Eye", "eye")
+def eye(n: int, m: int | None = None, dtype: object = None) -> Tensor:
+    """An `n` by `m` matrix with ones on its diagonal, float32 by default."""
+    m = n if m is None else m
+    if n < 0 or m < 0:
+        raise ValueError(f"For 'Eye', 'n' and 'm' may not be negative, but are {n} and {m}.")
+    rows, columns = engine.arange(0, n, 1, int64), engine.arange(0, m, 1, int64)
+    return converted(engine.expand_dims(rows, 1) == columns, dtype or float32)
+
+
+@table.row("OneHot", "one_hot", attributes="axis", native=engine.one_hot)
+def one_hot(
+    indices: Tensor,
+    depth: int,
+    on_value: Tensor | float = 1,
+    off_value: Tensor | float = 0,
+    axis: int = -1,
+) -> Tensor:
+    """A new axis of size `depth` that is on at each index. An index outside it is off all along."""
+    return engine.one_hot(indices, depth, on_value, off_value, axis)
+
+
+@table.row("ScalarToTensor ScalarToArray", "scalar_to_tensor scalar_to_array")
+def scalar_to_tensor(input_x: float, dtype: object = float32) -> Tensor:
+    """A Python number as a tensor with no axes."""
+    return engine.full((), input_x, optional_dtype(dtype))
+
+
+@table.row("TupleToArray", "tuple_to_array")
+def tuple_to_array(input_x: Sequence[float]) -> Tensor:
+    """A tuple of numbers as a vector: int32 for ints, else float32."""
+    return Tensor(input_x, int32 if all(isinstance(each, int) for each in input_x) else float32)

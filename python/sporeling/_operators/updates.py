@@ -1,0 +1,102 @@
+"""Operators that write into a tensor, and so into all of its views. They return that tensor."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
+
+from sporeling._native import Tensor
+from sporeling._operators import engine
+from sporeling._operators.arguments import unsupported
+from sporeling._operators.arithmetic import add, div, subtract
+from sporeling._operators.table import Operand, Table
+
+_Value = TypeVar("_Value")
+
+table = Table()
+write = partial(table.direct, method=False, parameters="variable value")
+
+write(engine.assign, "Assign", "assign", "Writes `value`, cast and broadcast, into `variable`.")
+write(engine.assign_add, "AssignAdd", "assign_add", "Adds `value` to `variable` in place.")
+write(engine.assign_sub, "AssignSub", "assign_sub", "Subtracts `value` from `variable` in place.")
+
+
+@table.row(
+    "ApplyMomentum",
+    attributes="use_nesterov use_locking gradient_scale",
+    native=engine.apply_momentum,
+    trailing=lambda nesterov, locking, scale: (nesterov, 0.0) if scale == 1 else None,
+)
+def apply_momentum(
+    variable: Tensor,
+    accumulation: Tensor,
+    learning_rate: Tensor | float,
+    gradient: Tensor,
+    momentum: Tensor | float,
+    *,
+    use_nesterov: bool = False,
+    use_locking: bool = False,
+    gradient_scale: float = 1.0,
+) -> Tensor:
+    """One step of descent with momentum, written into `variable` and `accumulation`."""
+    if gradient_scale != 1:
+        raise unsupported("ApplyMomentum", "gradient_scale", gradient_scale)
+    return engine.apply_momentum(
+        variable, accumulation, learning_rate, gradient, momentum, use_nesterov, 0.0
+    )
+
+
+@table.row("Depend", "depend")
+def depend(value: _Value, expr: object) -> _Value:
+    """`value`. Writes take effect in program order in both modes, so `expr` has already run."""
+    return value
+
+
+@table.row(method="copy_")
+def copy_(self: Tensor, src: Operand, non_blocking: bool = False) -> Tensor:
+    """Writes `src`, cast and broadcast, into this tensor."""
+    self[...] = src
+    return self
+
+
+@table.row(method="fill_")
+def fill_(self: Tensor, value: Tensor | float) -> Tensor:
+    """Sets every element to `value`."""
+    return copy_(self, value)
+
+
+@table.row(method="zero_")
+def zero_(self: Tensor) -> Tensor:
+    """Sets every element to zero."""
+    return copy_(self, 0)
+
+
+def _in_place(name: str, compute: Callable[..., Tensor]) -> None:
+    def method(self: Tensor, other: Operand, **options: object) -> Tensor:
+        result = compute(self, other, **options)
+        if result.dtype.is_floating_point and not self.dtype.is_floating_point:
+            raise TypeError(f"For '{name}_', a {result.dtype} result does not fit in {self.dtype}.")
+        return copy_(self, result)
+
+    method.__doc__ = f"Writes the result of `{name}`, with its options, into this tensor."
+    table.row(method=f"{name}_")(method)
+
+
+_in_place("add", add)
+_in_place("sub", subtract)
+_in_place("mul", engine.mul)
+_in_place("div", div)
+
+
+@table.row(method="assign_value")
+def assign_value(self: Tensor, value: Tensor) -> Tensor:
+    """Gives this tensor the shape and the values of `value`, cast to its own type."""
+    return engine.set_data(self, value)
+
+
+@table.row(method="init_data")
+def init_data(self: Tensor) -> Tensor:
+    """Draws the values now, if they are still waiting in an initializer."""
+    engine.materialize(self)
+    return self

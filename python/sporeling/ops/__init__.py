@@ -1,0 +1,17 @@
+"""Operators, each as a primitive class (`ops.Add()(x, y)`) and as a function (`ops.add(x, y)`)."""
+
+from typing import TYPE_CHECKING, Any
+
+from sporeling.ops import composite, functional, operations
+from sporeling.ops.composite import GradOperation
+from sporeling.ops.functional import *  # noqa: F403
+from sporeling.ops.operations import *  # noqa: F403
+from sporeling.ops.primitive import Primitive
+
+__all__ = ["GradOperation", "Primitive", "composite", "functional", "operations"]
+__all__ += functional.__all__
+__all__ += operations.__all__
+
+if TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any: ...

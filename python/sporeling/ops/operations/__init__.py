@@ -1,0 +1,19 @@
+"""The primitive classes, which programs import as `P`."""
+
+from typing import TYPE_CHECKING, Any
+
+from sporeling._operators import FAMILIES as _FAMILIES
+from sporeling.ops._classes import classes as _classes
+
+_public = {
+    name: primitive
+    for family in _FAMILIES
+    if not family.startswith("_")
+    for name, primitive in _classes(family).items()
+}
+globals().update(_public)
+__all__ = sorted(_public)
+
+if TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any: ...

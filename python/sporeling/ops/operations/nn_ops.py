@@ -1,0 +1,5 @@
+"""Primitives for activations and losses."""
+
+from sporeling.ops._classes import classes as _classes
+
+globals().update(_classes("nn_ops"))

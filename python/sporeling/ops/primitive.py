@@ -1,0 +1,151 @@
+"""`Primitive`: an operator as an object, with attributes, a placement and a sharding strategy.
+
+Invariant: the native base class always reflects `attrs`, so a call reads no Python state.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping
+from types import MappingProxyType
+from typing import Any, Self
+
+from sporeling import _native, _state
+
+__all__ = ["Primitive"]
+
+Strategy = tuple[tuple[int, ...], ...]
+
+_DEVICES = ("CPU", "GPU", "Ascend")
+_ANNOTATIONS = ("primitive_target", "in_strategy", "out_strategy")
+
+
+class Primitive(_native.Primitive):
+    """The base of the operator classes. An instance is called like a function.
+
+    Methods that change a primitive return it, so that calls chain: `MatMul().shard(...)`.
+    """
+
+    name: str
+    _attrs: dict[str, Any]
+
+    def __init__(self, name: str) -> None:
+        self._restore(name, {})
+
+    @property
+    def attrs(self) -> Mapping[str, Any]:
+        """The attributes by name. `add_prim_attr` changes them."""
+        return MappingProxyType(self._attrs)
+
+    def add_prim_attr(self, name: str, value: object) -> Self:
+        """Sets an attribute. The operator's own ones and `primitive_target` take effect at once."""
+        if not isinstance(name, str):
+            raise TypeError(f"For '{self.name}', an attribute's name must be a str, not {name!r}.")
+        return self._change({**self._attrs, name: value})
+
+    def del_prim_attr(self, name: str) -> Self:
+        """Removes an attribute. One of the operator's own goes back to its default."""
+        return self._change({key: value for key, value in self._attrs.items() if key != name})
+
+    def set_device(self, device_target: str) -> Self:
+        """Runs this operator on `'CPU'`, `'GPU'` or `'Ascend'`, whatever the context's device."""
+        return self.add_prim_attr("primitive_target", device_target)
+
+    def shard(
+        self, in_strategy: Strategy | None = None, out_strategy: Strategy | None = None
+    ) -> Self:
+        """Says how to cut this operator over the ranks in the auto-parallel modes.
+
+        Args:
+            in_strategy: for each tensor input, a tuple with the number of cuts on each axis.
+                None leaves the choice to the compiler.
+            out_strategy: the same for the outputs. It needs an `in_strategy`.
+        """
+        given = {"in_strategy": in_strategy, "out_strategy": out_strategy}
+        kept = {name: value for name, value in self._attrs.items() if name not in given}
+        return self._change(kept | {name: cuts for name, cuts in given.items() if cuts is not None})
+
+    def set_strategy(self, strategy: Strategy | None) -> Self:
+        """The older spelling of `shard`."""
+        return self.shard(strategy)
+
+    def set_prim_instance_name(self, instance_name: str) -> Self:
+        """Labels this object as `instance_name`."""
+        self.instance_name = instance_name
+        return self
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if name in _ANNOTATIONS or name in self.__dict__.get("_attrs", ()):
+            self.add_prim_attr(name, value)
+        else:
+            super().__setattr__(name, value)
+
+    def __repr__(self) -> str:
+        attributes = ", ".join(f"{name}={value}" for name, value in self._attrs.items())
+        return f"Prim[{self.name}]<{attributes}>" if attributes else f"Prim[{self.name}]"
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _blank, (type(self),), self.__dict__
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        self._restore(state["name"], dict(state["_attrs"]))
+
+    def _compute(self, *args: Any, **kwargs: Any) -> Any:
+        raise NotImplementedError(f"The primitive '{self.name}' has no implementation.")
+
+    def _fingerprint(self) -> tuple[object, ...]:
+        """A hashable of all that affects the result, the placement or the sharding."""
+        return type(self), self.name, tuple((k, _frozen(v)) for k, v in self._attrs.items())
+
+    def _configure(self, attrs: dict[str, Any]) -> None:
+        """Checks and binds the operator's own attributes. It may add defaults to `attrs`."""
+
+    def _change(self, attrs: dict[str, Any]) -> Self:
+        previous = self._attrs
+        self._restore(self.name, attrs)
+        for name in previous.keys() - attrs.keys():
+            self.__dict__.pop(name, None)
+        _state.touch()
+        return self
+
+    def _restore(self, name: str, attrs: dict[str, Any]) -> None:
+        """Takes on `attrs`, or raises and keeps the present ones."""
+        device = attrs.get("primitive_target")
+        in_strategy, out_strategy = attrs.get("in_strategy"), attrs.get("out_strategy")
+        if device is not None or in_strategy is not None or out_strategy is not None:
+            _check_annotations(name, device, in_strategy, out_strategy)
+        self._configure(attrs)
+        self._annotate(name, device, in_strategy, out_strategy)
+        self.__dict__.update(attrs, name=name, _attrs=attrs)
+
+
+def _blank(cls: type[Primitive]) -> Primitive:
+    return cls.__new__(cls)
+
+
+def _frozen(value: object) -> tuple[object, ...]:
+    if isinstance(value, tuple | list):
+        return tuple(map(_frozen, value))
+    # `==` on a tensor does not give a bool, and 1 equals 1.0 and True.
+    if isinstance(value, _native.Tensor) or not isinstance(value, Hashable):
+        return type(value), id(value)
+    return type(value), value
+
+
+def _check_annotations(name: str, device: object, in_strategy: Any, out_strategy: Any) -> None:
+    if device is not None and device not in _DEVICES:
+        raise RuntimeError(f"For '{name}', the device must be one of {_DEVICES}, not {device!r}.")
+    for argument, strategy in ("in_strategy", in_strategy), ("out_strategy", out_strategy):
+        if strategy is not None and not _is_strategy(strategy):
+            raise TypeError(
+                f"For '{name}', '{argument}' must hold a tuple of ints for each tensor, "
+                f"such as ((2, 1),), not {strategy!r}."
+            )
+    if in_strategy is None and out_strategy is not None:
+        raise ValueError(f"For '{name}', 'out_strategy' needs an 'in_strategy' as well.")
+
+
+def _is_strategy(strategy: object) -> bool:
+    return isinstance(strategy, tuple) and all(
+        isinstance(cuts, tuple) and all(isinstance(cut, int) for cut in cuts) for cuts in strategy
+    )
