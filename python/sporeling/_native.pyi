@@ -217,3 +217,8 @@ def memory(device: str) -> dict[str, int]:
 def empty_cache() -> None: ...
 def machine() -> dict[str, Any]:
     """`threads`, `instruction_set`, `memory_limit` and `optimised`."""
+
+def run_terminal(session: object) -> int:
+    """Runs the REPL on a `_cli.session.Session` until the user leaves; gives the exit status."""
+
+def terminal_wants_colour() -> bool: ...

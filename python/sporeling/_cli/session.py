@@ -1,0 +1,78 @@
+"""The Python side of the `Interpreter` trait, which python/src/terminal.rs calls by name.
+
+Positions count characters.
+"""
+
+import re
+import signal
+import sys
+import threading
+import warnings
+from contextlib import suppress
+
+from IPython.core.completer import provisionalcompleter, rectify_completions
+from IPython.utils.tokenutil import token_at_cursor
+
+from sporeling._cli import magics, status
+from sporeling._cli.shell import Shell
+
+
+class Session:
+    def __init__(self, shell: Shell) -> None:
+        self._shell = shell
+        # IPython would stay after a `SystemExit`, and explain how to leave.
+        warnings.filterwarnings("ignore", "To exit: use", module="IPython")
+
+    def execute(self, code: str) -> tuple[str, int]:
+        """How it ended (`finished`, `failed`, `interrupted` or `exit`), and the exit status."""
+        result = self._shell.run_cell(code, store_history=True)
+        for stream in (sys.stdout, sys.stderr):
+            with suppress(AttributeError, OSError, ValueError):
+                stream.flush()
+        match result.error_in_exec:
+            case SystemExit(code=int() | None as exit_status):
+                return "exit", (exit_status or 0) % 256
+            case SystemExit(code=message):
+                print(message, file=sys.stderr)
+                return "exit", 1
+            case KeyboardInterrupt():
+                return "interrupted", 1
+        return ("finished", 0) if result.success else ("failed", 1)
+
+    def is_complete(self, code: str) -> str:
+        """`complete`, `incomplete` or `invalid`."""
+        with warnings.catch_warnings(action="ignore"):
+            verdict = str(self._shell.check_complete(code)[0])
+        # IPython calls a mere warning invalid, and half a block must not run because of one.
+        in_block = re.search(r"\n[ \t]+\S.*\Z", code)
+        return "incomplete" if verdict == "invalid" and in_block else verdict
+
+    def complete(self, code: str, cursor: int) -> tuple[int, list[str]]:
+        """Where the text to replace starts, and what could stand from there to the cursor."""
+        before = code[:cursor]
+        if magic := re.search(r"^\s*%(mode|device) +(\w*)\Z", before, re.MULTILINE):
+            choices, typed = magics.CHOICES[magic[1]], magic[2].lower()
+            return magic.start(2), [word for word in choices if word.lower().startswith(typed)]
+
+        with provisionalcompleter(), self._shell.builtin_trap:
+            completions = self._shell.Completer.completions(before, cursor)
+            found = list(rectify_completions(before, completions))
+        texts = [completion.text for completion in found]
+        # IPython looks for packages on disk, where the alias is not.
+        module = re.search(r"^\s*(?:import|from) +(\w*)\Z", before, re.MULTILINE)
+        if module and "mindspore".startswith(module[1]):
+            return module.start(1), [*texts, "mindspore"]
+        return found[0].start if found else cursor, texts
+
+    def inspect(self, code: str, cursor: int) -> str | None:
+        try:
+            return str(self._shell.object_inspect_text(token_at_cursor(code, cursor)))
+        except KeyError:
+            return None
+
+    def interrupt(self) -> None:
+        # A real signal also wakes a thread that is asleep or reading.
+        signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
+
+    def status(self) -> tuple[str, str, int]:
+        return status.mode(), status.device(), status.ranks()

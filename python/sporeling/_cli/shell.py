@@ -1,0 +1,136 @@
+"""IPython's shell, with Sporeling's magics, cell names and tracebacks."""
+
+import linecache
+import re
+import sys
+import traceback
+from typing import Any, NoReturn
+
+from IPython.core.autocall import ExitAutocall
+from IPython.core.compilerop import CachingCompiler
+from IPython.core.displayhook import DisplayHook
+from IPython.core.error import UsageError
+from IPython.core.inputtransformer2 import TransformerManager
+from IPython.core.interactiveshell import InteractiveShell
+from traitlets.config import Config
+
+from sporeling._cli import magics, tracebacks
+
+
+def create(colour: bool) -> "Shell":
+    config = Config()
+    config.InteractiveShell.colors = "neutral" if colour else "nocolor"
+    config.InteractiveShell.display_page = True
+    config.InteractiveShell.xmode = "Plain"
+    # The terminal keeps what lasts between sessions; this serves `%history` and `_i`.
+    config.HistoryManager.hist_file = ":memory:"
+    # Live objects answer at once, and have the attributes that are made at run time.
+    config.IPCompleter.use_jedi = False
+    # Completion may read attributes and items, but runs no call and no operator.
+    config.IPCompleter.evaluation = "unsafe"
+    config.IPCompleter.policy_overrides = {"allow_any_calls": False, "allow_all_operations": False}
+
+    shell = Shell.instance(config=config, compiler_class=_Compiler, displayhook_class=_DisplayHook)
+    assert shell.display_formatter and shell.alias_manager
+    shell.display_formatter.active_types = ["text/plain"]
+    shell.input_transformers_cleanup.insert(0, _drop_transcript_output)
+    shell.alias_manager.soft_define_alias("clear", "clear")
+    for magic in (magics.mode, magics.device):
+        shell.register_magic_function(magic)
+    return shell
+
+
+class Shell(InteractiveShell):
+    # Programs that `!` starts get the terminal itself.
+    system = InteractiveShell.system_raw
+
+    def init_user_ns(self) -> None:
+        self.exiter = _Exit()
+        super().init_user_ns()
+
+    def init_virtualenv(self) -> None:
+        """Keeps another environment's packages out of `sys.path`, as Python does."""
+
+    def ask_exit(self) -> NoReturn:
+        sys.exit()
+
+    def enable_gui(self, gui: str | None = None) -> None:
+        if gui is not None:
+            raise UsageError(f"no '{gui}' event loop runs at this prompt; use plt.show()")
+
+    def showsyntaxerror(self, filename: Any = None, running_compiled_code: bool = False) -> None:
+        self._report(self._get_exc_info()[1])
+
+    def showindentationerror(self) -> None:
+        self.showsyntaxerror()
+
+    def showtraceback(self, exc_tuple: Any = None, *args: Any, **kwargs: Any) -> None:
+        error = exc_tuple[1] if exc_tuple else sys.exception() or getattr(sys, "last_value", None)
+        if isinstance(error, SystemExit):
+            return
+        if error is None or isinstance(error, UsageError) or self.InteractiveTB.mode != "Plain":
+            super().showtraceback(exc_tuple, *args, **kwargs)
+            return
+        self._report(error)
+        if self.call_pdb:
+            self.debugger(force=True)
+
+    def _report(self, error: BaseException) -> None:
+        """Prints `error` as Python does, and keeps it for `%debug`."""
+        tracebacks.hide_internals(error)
+        sys.last_type, sys.last_value, sys.last_traceback = type(error), error, error.__traceback__
+        vars(sys)["last_exc"] = error
+        text = "".join(traceback.format_exception(error))
+        if self.colors != "nocolor":
+            heading = rf"^[\w.<>]*{re.escape(type(error).__name__)}(?=:|$)"
+            text = re.sub(heading, "\x1b[1;31m\\g<0>\x1b[0m", text, flags=re.MULTILINE)
+        sys.stdout.flush()
+        # The terminal has echoed ^C where the cursor was.
+        sys.stderr.write("\n" + text if isinstance(error, KeyboardInterrupt) else text)
+
+
+class _Exit(ExitAutocall):
+    """Leave the session: `exit`, or `exit(status)`."""
+
+    def __call__(self, status: str | int | None = None) -> NoReturn:
+        sys.exit(status)
+
+
+class _Compiler(CachingCompiler):
+    def get_code_name(self, raw_code: str, transformed_code: str, number: int) -> str:
+        # Code that a magic runs shares a cell's number, and must not replace its lines.
+        name, repeat = f"<cell {number}>", 1
+        while name in linecache.cache:
+            repeat += 1
+            name = f"<cell {number}.{repeat}>"
+        return name
+
+
+class _DisplayHook(DisplayHook):
+    """Shows a value bare, as Python's own prompt does."""
+
+    def write_output_prompt(self) -> None:
+        pass
+
+    def write_format_data(self, format_dict: dict[str, str], md_dict: Any = None) -> None:
+        if "text/plain" in format_dict:
+            print(format_dict["text/plain"])
+
+
+def _drop_transcript_output(lines: list[str]) -> list[str]:
+    """Blanks the results in a pasted `>>>` session: as in doctest, they end at an empty line."""
+    if not "".join(lines).lstrip().startswith(">>>"):
+        return lines
+    kept: list[str] = []
+    statement = ""
+    for line in lines:
+        if line.lstrip().startswith(">>>") or not line.strip():
+            statement = ""
+        if line.lstrip().startswith((">>>", "...")):
+            statement += line
+        elif statement and TransformerManager().check_complete(statement)[0] == "complete":
+            line = "\n"
+        else:
+            statement = ""
+        kept.append(line)
+    return kept

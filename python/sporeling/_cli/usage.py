@@ -1,0 +1,23 @@
+"""How the command is used."""
+
+HELP = """\
+Sporeling runs MindSpore programs. Inside it, `import mindspore` gives Sporeling.
+
+usage:
+  sporeling                          open the REPL; piped input runs as a script
+  sporeling run FILE [ARG ...]       run a file, folder or zip archive, as python does
+  sporeling run -m MODULE [ARG ...]  run a module
+  sporeling run -c CODE [ARG ...]    run a string of code
+  sporeling run - [ARG ...]          run standard input
+  sporeling doctor                   show devices, vector instructions and threads
+  sporeling -h, --help               show this help
+  sporeling -V, --version            show the version
+
+environment:
+  SPORELING_HISTORY                  the REPL's history file; if empty, none is kept
+  SPORELING_STRICT_DEVICES=1         refuse to simulate a device that this machine lacks
+  NO_COLOR=1                         use no colour"""
+
+
+class UsageError(Exception):
+    """The command line is wrong."""
