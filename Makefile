@@ -1,0 +1,94 @@
+# Every target does its own set-up, in .venv and target/.
+# It needs Rust, a C linker and Python 3.11 or later; `make PYTHON=...` chooses the Python.
+
+PYTHON ?= python3 python3.13 python3.12 python3.11 python3.14
+CARGO_TARGET_DIR ?= target
+BIN := .venv/bin
+VENV := .venv/ready
+MODULE := python/sporeling/_native.abi3.so
+
+# One environment for every cargo command, so that none rebuilds what another has built.
+export PATH := $(PATH):$(HOME)/.cargo/bin
+export PYO3_BUILD_EXTENSION_MODULE := 1
+export PYO3_PYTHON := $(CURDIR)/$(BIN)/python
+export PIP_DISABLE_PIP_VERSION_CHECK := 1
+
+ifeq ($(shell uname),Darwin)
+LIBRARY := lib_native.dylib
+BUILD = cargo rustc --locked -p sporeling-python $(1) -- -C link-args='-undefined dynamic_lookup'
+else
+LIBRARY := lib_native.so
+BUILD = cargo build --locked -p sporeling-python $(1)
+endif
+OPTIMISED := $(CARGO_TARGET_DIR)/release/$(LIBRARY)
+CRATES := $(dir $(wildcard */Cargo.toml */*/Cargo.toml))
+RUST_SOURCES := Cargo.toml Cargo.lock $(addsuffix Cargo.toml,$(CRATES)) \
+	$(shell find $(wildcard $(addsuffix src,$(CRATES))) -type f)
+
+fail = { echo "make: $(1)" >&2; exit 1; }
+# A running session keeps the old file, since `install` writes a new one.
+use_module = cmp -s "$(1)" $(MODULE) || install "$(1)" $(MODULE)
+require_rust = \
+	command -v cargo >/dev/null || $(call fail,Rust is missing; get it from https://rustup.rs); \
+	command -v cc >/dev/null || $(call fail,there is no C linker (cc); install gcc or clang)
+
+.PHONY: run build test test-all lint wheel lock
+.NOTPARALLEL:
+
+## Opens the REPL.
+run: build
+	@exec $(BIN)/sporeling
+
+## Makes .venv/bin/sporeling an optimised build of this checkout.
+build: $(OPTIMISED) $(VENV)
+	@$(call use_module,$(OPTIMISED))
+
+## Runs the linters and the tests, on a build that checks more and compiles sooner.
+test: SELECTION := -m "not slow"
+test test-all: lint
+	cargo test --locked --workspace
+	$(call BUILD)
+	@$(call use_module,$(CARGO_TARGET_DIR)/debug/$(LIBRARY))
+	$(BIN)/sporeling run -m pytest $(SELECTION)
+
+lint: $(VENV)
+	@$(require_rust)
+	@{ cargo fmt --version && cargo clippy --version; } >/dev/null 2>&1 || \
+		rustup component add rustfmt clippy || $(call fail,rustfmt and clippy are needed)
+	cargo fmt --all --check
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	cargo clippy --locked --workspace --all-targets -- -D warnings
+
+## Builds an optimised wheel in dist/.
+wheel: $(VENV)
+	@$(require_rust)
+	$(BIN)/maturin build --release --interpreter $(BIN)/python --out dist
+
+## Pins the Python packages that pyproject.toml names, for every supported Python.
+lock: $(VENV)
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-annotate \
+		--custom-compile-command "make lock" --group dev pyproject.toml -o requirements.lock
+
+$(OPTIMISED): $(RUST_SOURCES) | $(VENV)
+	@$(require_rust)
+	@echo "Building the engine; the first time takes some minutes." >&2
+	@$(call BUILD,--release)
+	@touch "$@"
+
+# The package runs from python/ in place, so an edit to it needs no reinstall.
+$(VENV): requirements.lock scripts/link_checkout.py
+	@$(require_rust)
+	@echo "Setting up Python packages in .venv." >&2
+	@$(BIN)/python -m pip --version >/dev/null 2>&1 || { \
+		for python in $(PYTHON) ""; do \
+			"$$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && break; \
+		done; \
+		[ -n "$$python" ] || $(call fail,Python 3.11 or later is missing; tried $(PYTHON)); \
+		"$$python" -m venv --clear .venv >&2 || \
+			$(call fail,$$python cannot make a virtual environment; Debian needs python3-venv); }
+	@$(BIN)/python -m pip install --quiet --requirement requirements.lock >&2 </dev/null
+	@$(BIN)/python scripts/link_checkout.py
+	@touch $@
