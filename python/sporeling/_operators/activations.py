@@ -15,7 +15,7 @@ unary = partial(table.direct, method=False)
 
 unary(engine.tanh, "Tanh", "tanh", "The hyperbolic tangent of each element.", method=True)
 unary(engine.sigmoid, "Sigmoid", "sigmoid", "`1 / (1 + exp(-input))`.", method=True)
-unary(engine.silu, "SiLU", "silu", "`input * sigmoid(input)`.")
+unary(engine.silu, "", "silu", "`input * sigmoid(input)`.")
 unary(engine.hsigmoid, "HSigmoid", "hardsigmoid", "`relu6(input + 3) / 6`.")
 unary(engine.hswish, "HSwish", "hardswish", "`input * hardsigmoid(input)`.")
 unary(engine.relu6, "ReLU6", "relu6", "Each element, held between 0 and 6.", parameters="x")

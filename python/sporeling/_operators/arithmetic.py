@@ -56,12 +56,18 @@ binary(engine.mul, "Mul", "mul multiply tensor_mul", "`input * other`.", method=
 binary(
     engine.div,
     "Div",
-    "true_divide tensor_div",
+    "true_divide",
     "`dividend / divisor`. Integers give float32.",
-    method="true_divide",
     parameters="dividend divisor",
 )
-binary(engine.real_div, "RealDiv", "", "`x / y`. Integers are truncated.", parameters="x y")
+binary(
+    engine.real_div,
+    "RealDiv",
+    "tensor_div",
+    "`x / y`. Integers are truncated.",
+    method=False,
+    parameters="x y",
+)
 binary(engine.floor_div, "FloorDiv", "floor_divide", "`input // other`, which rounds down.")
 binary(engine.floor_div, "", "floor_div", "`x // y`.", method=False, parameters="x y")
 binary(engine.mod, "Mod", "fmod", "The remainder that has the sign of `input`.")

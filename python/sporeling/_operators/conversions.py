@@ -98,7 +98,7 @@ def to(
     return engine.copy(result) if copy else result
 
 
-@table.row("StopGradient", "stop_gradient", "detach")
+@table.row("StopGradient", "stop_gradient")
 def stop_gradient(value: Any) -> Any:
     """The same value, through which no gradient flows. It reaches into tuples and lists."""
     if isinstance(value, Tensor):

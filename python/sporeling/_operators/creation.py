@@ -87,8 +87,8 @@ def arange(
 def range_(
     start: Tensor | float, end: Tensor | float, step: Tensor | float, maxlen: int = 1000000
 ) -> Tensor:
-    """`arange` with at most `maxlen` elements, in the type of `start` if that is a tensor."""
-    values = arange(start, end, step, dtype=start.dtype if isinstance(start, Tensor) else None)
+    """`arange` with at most `maxlen` elements."""
+    values = arange(start, end, step)
     if values.size > maxlen:
         raise ValueError(f"For 'Range', {values.size} elements are more than maxlen={maxlen}.")
     return values

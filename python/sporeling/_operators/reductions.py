@@ -16,20 +16,20 @@ from sporeling.common.dtype import bool_, int32, int64
 table = Table()
 
 
-def _reduce_primitive(native: Callable[..., Tensor], name: str, doc: str) -> None:
+def _reduce_primitive(native: Callable[..., Tensor], name: str, function: str, doc: str) -> None:
     def reduce(x: Tensor, axis: Axes = (), *, keep_dims: bool = False) -> Tensor:
         return native(x, axis, keep_dims)
 
     reduce.__doc__ = f"{doc} over `axis`. With `keep_dims`, those axes stay, with size 1."
-    table.row(name, f"reduce_{name[6:].lower()}", attributes="keep_dims", native=native)(reduce)
+    table.row(name, function, attributes="keep_dims", native=native)(reduce)
 
 
-_reduce_primitive(engine.mean, "ReduceMean", "The mean")
-_reduce_primitive(engine.prod, "ReduceProd", "The product")
-_reduce_primitive(engine.amax, "ReduceMax", "The largest element")
-_reduce_primitive(engine.amin, "ReduceMin", "The smallest element")
-_reduce_primitive(engine.all, "ReduceAll", "Whether every element is true")
-_reduce_primitive(engine.any, "ReduceAny", "Whether some element is true")
+_reduce_primitive(engine.mean, "ReduceMean", "reduce_mean", "The mean")
+_reduce_primitive(engine.prod, "ReduceProd", "", "The product")
+_reduce_primitive(engine.amax, "ReduceMax", "reduce_max", "The largest element")
+_reduce_primitive(engine.amin, "ReduceMin", "reduce_min", "The smallest element")
+_reduce_primitive(engine.all, "ReduceAll", "", "Whether every element is true")
+_reduce_primitive(engine.any, "ReduceAny", "", "Whether some element is true")
 
 
 @table.row(
@@ -140,32 +140,34 @@ def logsumexp(
     return engine.logsumexp(input, axis if dim is None else dim, keep_dims or keepdim)
 
 
-def _spread(name: str, what: str, finish: Callable[[Tensor], Tensor]) -> None:
+def _spread(name: str, what: str, dim_ddof: int, finish: Callable[[Tensor], Tensor]) -> None:
     def spread(
         input: Tensor,
         axis: Axes = None,
-        ddof: int = 0,
+        ddof: int | None = None,
         keepdims: bool = False,
         *,
         dim: Axes = None,
         correction: int | None = None,
         keepdim: bool | None = None,
     ) -> Tensor:
-        if dim is not None or correction is not None or keepdim is not None:
-            axis = axis if dim is None else dim
-            ddof, keepdims = 1 if correction is None else correction, keepdims or bool(keepdim)
+        if correction is not None:
+            ddof = correction
+        elif ddof is None:
+            ddof = 0 if dim is None and keepdim is None else dim_ddof
         ddof = int(ddof) if isinstance(ddof, bool) else ddof
-        return finish(engine.var(input, axis, keepdims, ddof))
+        axis = axis if dim is None else dim
+        return finish(engine.var(input, axis, keepdims or bool(keepdim), ddof))
 
     spread.__doc__ = f"""The {what} over `axis`, with the count less `ddof` as the divisor.
 
-    With `dim`, `correction` or `keepdim`, the divisor is the count less `correction`, by default 1.
+    `correction` means `ddof`. It is 0 by default, and {dim_ddof} when `dim` or `keepdim` is used.
     """
     table.row(function=name, method=True)(spread)
 
 
-_spread("var", "variance", lambda variance: variance)
-_spread("std", "standard deviation", engine.sqrt)
+_spread("var", "variance", 1, lambda variance: variance)
+_spread("std", "standard deviation", 0, engine.sqrt)
 
 
 def _extreme(

@@ -71,10 +71,10 @@ def reshape(self: Tensor, *shape: Shape) -> Tensor:
     return engine.reshape(self, shape[0])
 
 
-@table.row(function="reshape_as view_as", method=True)
+@table.row(function="view_as", method="view_as reshape_as")
 def reshape_as(input: Tensor, other: Tensor) -> Tensor:
     """The same elements in the shape of `other`."""
-    return engine.reshape(input, checked_tensor("reshape_as", other).shape)
+    return engine.reshape(input, checked_tensor("view_as", other).shape)
 
 
 @table.row("Transpose", "transpose", native=engine.transpose)

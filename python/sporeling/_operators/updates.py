@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from sporeling._native import Tensor
 from sporeling._operators import engine
-from sporeling._operators.arguments import unsupported
+from sporeling._operators.arguments import checked_tensor, unsupported
 from sporeling._operators.arithmetic import add, div, subtract
 from sporeling._operators.table import Operand, Table
 
@@ -91,7 +91,9 @@ _in_place("div", div)
 
 @table.row(method="assign_value")
 def assign_value(self: Tensor, value: Tensor) -> Tensor:
-    """Gives this tensor the shape and the values of `value`, cast to its own type."""
+    """Gives this tensor the shape and the values of `value`, which must have its type."""
+    if checked_tensor("assign_value", value).dtype is not self.dtype:
+        raise TypeError(f"For 'assign_value', the value must be {self.dtype}, not {value.dtype}.")
     return engine.set_data(self, value)
 
 
