@@ -1,0 +1,161 @@
+"""Runs the cases: values, gradients and sharding, in both modes and under every spelling."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from operator_cases import CASES, DRAWS, WRITES
+from operator_harness import ROW_NAMED, assert_matches, central_difference, leaves, tensors
+
+import sporeling as ms
+from sporeling import Tensor, _native, _operators
+
+
+def each(cases):
+    return pytest.mark.parametrize("case", cases, ids=repr)
+
+
+def has_gradient(case):
+    outputs = leaves(case.reference(*case.arrays(np.random.default_rng(0))))
+    return case.positions and any(np.asarray(each).dtype == np.float64 for each in outputs)
+
+
+DIFFERENTIABLE = [case for case in CASES if has_gradient(case)]
+# A sharded plan needs every shape in advance.
+STATIC = [case for case in CASES if case.name != "nonzero"]
+
+
+def on_four_ranks(function):
+    ms.set_auto_parallel_context(parallel_mode="semi_auto_parallel", device_num=4, full_batch=True)
+    return ms.jit(function)
+
+
+def gradients(case, arrays):
+    """The gradients of the operator's weighted outputs, and the same loss in NumPy."""
+    loss = case.loss(case.operator(), arrays, np.random.default_rng(1), Tensor)
+    reference = case.loss(case.reference, arrays, np.random.default_rng(1), np.asarray)
+    return lambda *values: leaves(ms.grad(loss, case.positions)(*values)), reference
+
+
+@each(CASES)
+def test_value_agrees_with_numpy_under_every_spelling(case, mode, rng):
+    for spelling in case.spellings:
+        operator = mode(case.operator(spelling))
+        for _ in range(2):  # A graph is replayed on new values.
+            arrays = case.arrays(rng)
+            assert_matches(operator(*tensors(arrays)), case.reference(*arrays))
+
+
+@each([case for case in CASES if case.inputs and case.name != ".stride"])
+def test_value_does_not_depend_on_the_layout_in_memory(case, rng):
+    arrays = case.arrays(rng)
+    views = [Tensor(np.stack([array.T] * 2, -1))[..., 1].T for array in arrays]
+    assert_matches(case.operator()(*views), case.reference(*arrays))
+
+
+@each(DIFFERENTIABLE)
+def test_gradient_agrees_with_finite_differences(case, mode, rng):
+    arrays = case.arrays(rng)
+    gradient, reference = gradients(case, arrays)
+    slopes = [central_difference(reference, arrays, position) for position in case.positions]
+    assert_matches(mode(gradient)(*tensors(arrays)), slopes, tolerance=1e-6)
+
+
+@each(DIFFERENTIABLE)
+def test_second_derivative_agrees_with_finite_differences(case, mode, rng):
+    arrays = case.arrays(rng)
+    gradient, _ = gradients(case, arrays)
+    direction = {position: rng.normal(size=arrays[position].shape) for position in case.positions}
+
+    def slope_along_direction(*values):
+        pairs = zip(gradient(*values), direction.values(), strict=True)
+        return sum((slope * Tensor(step)).sum() for slope, step in pairs)
+
+    def gradient_at(distance):
+        moved = [
+            np.asarray(a + distance * direction[i]) if i in direction else a for i, a in places
+        ]
+        return [slope.asnumpy() for slope in gradient(*tensors(moved))]
+
+    places = list(enumerate(arrays))
+    curvature = [(a - b) / 2e-6 for a, b in zip(gradient_at(1e-6), gradient_at(-1e-6), strict=True)]
+    second = mode(ms.grad(slope_along_direction, case.positions))(*tensors(arrays))
+    assert_matches(leaves(second), curvature, tolerance=1e-5)
+
+
+@each(STATIC)
+def test_four_ranks_give_the_value_of_one_device(case, rng):
+    inputs = tensors(case.arrays(rng))
+    expected = case.operator()(*inputs)
+    assert_matches(on_four_ranks(case.operator())(*inputs), expected)
+
+
+@each(DIFFERENTIABLE)
+def test_four_ranks_give_the_gradient_of_one_device(case, rng):
+    arrays = case.arrays(rng)
+    gradient, _ = gradients(case, arrays)
+    expected = gradient(*tensors(arrays))
+    assert_matches(on_four_ranks(gradient)(*tensors(arrays)), expected)
+
+
+def check_write(case, operator, rng):
+    arrays = case.arrays(rng)
+    inputs = tensors(arrays)
+    result = operator(*inputs)
+    assert_matches(inputs[0], case.reference(*arrays))
+    assert_matches(result, case.reference(*arrays))
+
+
+@each(WRITES)
+def test_write_changes_its_target(case, mode, rng):
+    for spelling in case.spellings:
+        operator = mode(case.operator(spelling))
+        check_write(case, operator, rng)
+        check_write(case, operator, rng)
+
+
+@each(WRITES)
+def test_write_changes_its_target_on_four_ranks(case, rng):
+    check_write(case, on_four_ranks(case.operator()), rng)
+
+
+@each(DRAWS)
+def test_draws_have_their_distribution_and_are_new_on_each_call(case, mode, rng):
+    ms.set_seed(0)
+    arrays = case.arrays(rng)
+    dtype, mean, deviation = case.reference(*arrays)
+    operator = mode(case.operator())
+    first, second = (operator(*tensors(arrays)).asnumpy() for _ in range(2))
+    assert (first.dtype, first.shape) == (dtype, (200, 100))
+    assert np.float64(first).mean() == pytest.approx(mean, abs=0.04 * deviation)
+    assert np.float64(first).std() == pytest.approx(deviation, rel=0.03)
+    assert abs(np.corrcoef(first.ravel(), second.ravel())[0, 1]) < 0.04
+
+
+@each(DRAWS)
+def test_draws_depend_on_the_seed_and_not_on_mode_or_ranks(case, rng):
+    inputs = tensors(case.arrays(rng))
+    results = []
+    for prepare in (lambda function: function, ms.jit, on_four_ranks):
+        ms.set_seed(3)
+        results.append(prepare(case.operator())(*inputs))
+    assert_matches(results[1:], [results[0]] * 2)
+
+
+def test_every_row_has_a_case():
+    covered = {case.row for case in CASES + WRITES + DRAWS}
+    covered.add(ROW_NAMED[".bfloat16"])  # NumPy lacks the type; test_operator_dtypes.py has it.
+    assert [name for name, row in ROW_NAMED.items() if row not in covered] == []
+
+
+def test_no_two_rows_share_a_name():
+    rows = _operators.ROWS
+    assert len(ROW_NAMED) == sum(len(row.primitives + row.functions + row.methods) for row in rows)
+
+
+def test_every_engine_function_has_a_row_or_a_test_of_its_own():
+    own_tests = Path(__file__).with_name("test_engine_functions.py")
+    files = [*Path(_operators.__file__).parent.glob("*.py"), own_tests]
+    used = {name for file in files for name in re.findall(r"engine\.(\w+)", file.read_text())}
+    assert _native.functions().keys() - used == set()
