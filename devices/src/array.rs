@@ -154,6 +154,17 @@ impl<'a> Operand<'a> {
         self.buffer.start().cast::<T>().wrapping_add(self.offset)
     }
 
+    /// As [`Self::first`], for code that does not name the element type.
+    #[inline]
+    pub(crate) fn address(&self) -> *mut u8 {
+        self.buffer.start().wrapping_add(self.offset * self.dtype.size())
+    }
+
+    #[inline]
+    pub(crate) fn device(&self) -> Device {
+        self.buffer.device()
+    }
+
     #[inline]
     pub fn shape(&self) -> &'a [usize] {
         self.shape

@@ -24,6 +24,7 @@ pub struct Traffic {
 
 pub struct Machine {
     pool: Pool,
+    pub(crate) isa: cpu::Isa,
     allocators: [Arc<Allocator>; Device::ALL.len()],
     /// Simulated devices live in host memory, so one limit covers them all.
     memory_limit: usize,
@@ -36,7 +37,13 @@ impl Machine {
     /// The limit matters because systems grant memory that they lack, and kill the process later.
     pub fn new(threads: usize, memory_limit: usize) -> Self {
         let (allocators, traffic) = Default::default();
-        Self { pool: Pool::new(threads), allocators, memory_limit, traffic }
+        Self {
+            pool: Pool::new(threads),
+            isa: cpu::Isa::detect(),
+            allocators,
+            memory_limit,
+            traffic,
+        }
     }
 
     pub fn pool(&self) -> &Pool {

@@ -1,0 +1,92 @@
+//! Chooses vector instructions at run time, so that one build serves every processor.
+
+#[cfg(target_arch = "x86_64")]
+use pulp::x86::{V3, V4};
+
+const LIMIT_VARIABLE: &str = "SPORELING_MAX_ISA";
+
+/// Proof that the processor has an instruction set.
+#[derive(Clone, Copy)]
+pub(crate) enum Isa {
+    Baseline,
+    #[cfg(target_arch = "x86_64")]
+    Avx2(V3),
+    #[cfg(target_arch = "x86_64")]
+    Avx512(V4),
+}
+
+/// The widest vector instructions that kernels use on this processor: `avx512`, `avx2` or
+/// `baseline`. The environment variable `SPORELING_MAX_ISA`, read when a machine is made, caps the
+/// choice. Matrix products choose for themselves.
+pub fn instruction_set() -> &'static str {
+    match Isa::detect() {
+        Isa::Baseline => "baseline",
+        #[cfg(target_arch = "x86_64")]
+        Isa::Avx2(_) => "avx2",
+        #[cfg(target_arch = "x86_64")]
+        Isa::Avx512(_) => "avx512",
+    }
+}
+
+impl Isa {
+    pub fn detect() -> Self {
+        let limit = std::env::var(LIMIT_VARIABLE).unwrap_or_default().to_ascii_lowercase();
+        if !["", "avx512", "avx2", "baseline"].contains(&limit.as_str()) {
+            eprintln!("warning: {LIMIT_VARIABLE}={limit} is ignored; use avx512, avx2 or baseline");
+        }
+        #[cfg(target_arch = "x86_64")]
+        match (limit.as_str(), V4::try_new(), V3::try_new()) {
+            ("baseline", _, _) | (_, _, None) => {}
+            ("avx2", _, Some(simd)) | (_, None, Some(simd)) => return Self::Avx2(simd),
+            (_, Some(simd), _) => return Self::Avx512(simd),
+        }
+        Self::Baseline
+    }
+
+    /// Runs `work`, compiled once for each instruction set. Only code that is inlined into it
+    /// gains, so `work` and what it calls are `#[inline(always)]`.
+    #[inline(always)]
+    pub fn run<R>(self, work: impl FnOnce(Fma) -> R) -> R {
+        match self {
+            Self::Baseline => baseline(work),
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx2(simd) => simd.vectorize(
+                #[inline(always)]
+                move || work(Fma(true)),
+            ),
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx512(simd) => simd.vectorize(
+                #[inline(always)]
+                move || work(Fma(true)),
+            ),
+        }
+    }
+}
+
+/// Kept apart, so that the other instruction sets do not pay for its stack frame.
+#[inline(never)]
+fn baseline<R>(work: impl FnOnce(Fma) -> R) -> R {
+    work(Fma(cfg!(target_arch = "aarch64")))
+}
+
+/// Whether multiply-add is one instruction. It is a constant once [`Isa::run`] is inlined.
+#[derive(Clone, Copy)]
+pub(crate) struct Fma(bool);
+
+impl Fma {
+    #[inline(always)]
+    pub fn mul_add(self, a: f32, b: f32, c: f32) -> f32 {
+        if self.0 { a.mul_add(b, c) } else { a * b + c }
+    }
+}
+
+/// [`Isa::run`] on a closure that is marked for inlining.
+macro_rules! vectorize {
+    ($isa:expr, |$fma:pat_param| $body:expr) => {
+        $isa.run(
+            #[inline(always)]
+            move |$fma| $body,
+        )
+    };
+}
+pub(super) use vectorize;
