@@ -220,3 +220,6 @@ impl<'a> Planner<'a> {
         self.steps.push(Step { collective, layout: self.layout() });
     }
 }
+
+#[cfg(test)]
+mod tests;
