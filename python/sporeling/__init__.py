@@ -1,0 +1,38 @@
+"""Sporeling runs MindSpore programs on a Rust engine: eagerly, compiled, or sharded over ranks."""
+
+from typing import TYPE_CHECKING
+
+from sporeling import _checks, common, context, ops
+from sporeling._autodiff import grad as grad
+from sporeling._autodiff import value_and_grad as value_and_grad
+from sporeling._explain import explain as explain
+from sporeling._native import __version__ as __version__
+from sporeling.common import *  # noqa: F403
+from sporeling.common.tensor import tensor as tensor
+from sporeling.context import *  # noqa: F403
+
+if TYPE_CHECKING:
+    from sporeling import nn, runtime
+
+# Imported on first use, so that a program pays only for what it needs.
+_LAZY_MODULES = ("nn", "runtime")
+
+__all__ = ["common", "context", "explain", "grad", "nn", "ops", "runtime", "tensor"]
+__all__ += ["value_and_grad"]
+__all__ += common.__all__
+__all__ += context.__all__
+
+
+def __dir__() -> list[str]:
+    return sorted({*__all__, *_LAZY_MODULES, "__version__"})
+
+
+if not TYPE_CHECKING:  # A type checker that saw this would accept every misspelt name.
+
+    def __getattr__(name: str) -> object:
+        if name in _LAZY_MODULES:
+            from importlib import import_module
+
+            return import_module(f"sporeling.{name}")
+        hint = "" if name.startswith("_") else _checks.suggestion(name, __all__)
+        raise AttributeError(f"module 'sporeling' has no attribute {name!r}.{hint}")

@@ -1,0 +1,139 @@
+"""What Python keeps track of while a compiled function's own code runs.
+
+Inside a recording, cells and compiled functions just run, so a program is compiled as one graph.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections import deque
+from collections.abc import Callable
+from types import FrameType
+from typing import TYPE_CHECKING, Any
+
+from sporeling import _native, _state, context
+from sporeling._compile_survey import Survey
+from sporeling._structure import tensors_in, value_key
+
+if TYPE_CHECKING:
+    from sporeling.nn.cell import Cell
+
+_PACKAGE = os.path.dirname(__file__) + os.sep
+_ABSENT = object()
+
+
+class Untraceable(BaseException):
+    """Unwinds a trace that a replay could not match. The user's `except Exception` lets it by."""
+
+
+class Recording:
+    def __init__(self, survey: Survey, roots: list[object]) -> None:
+        self.survey = survey
+        self._roots = roots
+        self._callers: list[Cell] = []
+        self._scopes: dict[int, dict[int, tuple[str, ...]]] = {}
+        self._born: dict[int, Cell] = {}
+        self._overwritten: dict[tuple[int, str], tuple[Cell, object]] = {}
+
+    def run(self, function: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -> Any:
+        outer, _state.thread.recording = _state.thread.recording, self
+        try:
+            _state.intercepts.add(self)
+            return function(*args, **kwargs)
+        finally:
+            _state.thread.recording = outer
+            _state.intercepts.discard(self)
+
+    def watch(self, value: object) -> None:
+        """Makes the graph depend on the state of `value`, however the function came by it."""
+        if value not in self.survey and id(value) not in self._born:
+            self._roots.append(value)
+            self.survey.add(value)
+
+    def call_cell(
+        self, cell: Cell, method: Callable[..., Any], args: Any, kwargs: dict[str, Any]
+    ) -> Any:
+        """Calls a method of `cell` in the cell's scope."""
+        self.watch(cell)
+        entered = 0
+        levels = self._scope_of(cell)
+        self._callers.append(cell)
+        try:
+            for level in levels:
+                _native.enter_scope(level)
+                entered += 1
+            return method(*args, **kwargs)
+        finally:
+            self._callers.pop()
+            for _ in range(entered):
+                _native.exit_scope()
+
+    def cell_created(self, cell: Cell) -> None:
+        self._born[id(cell)] = cell
+
+    def before_assignment(self, cell: Cell, name: str, value: object) -> None:
+        if id(cell) in self._born:
+            return
+        self.watch(cell)
+        before = vars(cell).get(name, _ABSENT)
+        if value is before:
+            return
+        if tensors_in(value) or hasattr(value, "_cells"):
+            refuse_replay(f"it stores tensors in the attribute {name!r} of {type(cell).__name__}")
+        self._overwritten.setdefault((id(cell), name), (cell, before))
+
+    def changed_attributes(self) -> bool:
+        """Whether the function left a cell different, so that its next call would be too."""
+        return any(
+            not _is_same(vars(cell).get(name, _ABSENT), before)
+            for (_, name), (cell, before) in self._overwritten.items()
+        )
+
+    def restore_attributes(self) -> None:
+        for (_, name), (cell, before) in self._overwritten.items():
+            if before is _ABSENT:
+                vars(cell).pop(name, None)
+            else:
+                vars(cell)[name] = before
+            _state.touch()
+
+    def _scope_of(self, cell: Cell) -> tuple[str, ...]:
+        if not self._callers or self._callers[-1] is cell:
+            return ()
+        caller = self._callers[-1]
+        if id(caller) not in self._scopes:
+            self._scopes[id(caller)] = _scopes_below(caller)
+        return self._scopes[id(caller)].get(id(cell), (type(cell).__name__,))
+
+
+def refuse_replay(reason: str) -> None:
+    """Gives up the trace, if one is being taken, because a replay would leave something out."""
+    if _native.is_tracing():
+        raise Untraceable(f"{reason} ({users_line()})")
+
+
+def users_line() -> str:
+    frame: FrameType = sys._getframe()
+    while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame = frame.f_back
+    return f"{frame.f_code.co_filename}:{frame.f_lineno}"
+
+
+def _is_same(a: object, b: object) -> bool:
+    return a is b or (value_key(a) is not None and value_key(a) == value_key(b))
+
+
+def _scopes_below(root: Cell) -> dict[int, tuple[str, ...]]:
+    """The shortest path of `attribute-ClassName` levels from `root` to each cell below it."""
+    with_class = context.get_context("reserve_class_name_in_scope")
+    scopes: dict[int, tuple[str, ...]] = {id(root): ()}
+    pending = deque([root])
+    while pending:
+        parent = pending.popleft()
+        for name, child in parent._cells.items():
+            if id(child) not in scopes:
+                level = f"{name}-{type(child).__name__}" if with_class else name
+                scopes[id(child)] = (*scopes[id(parent)], level)
+                pending.append(child)
+    return scopes

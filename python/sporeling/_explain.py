@@ -1,0 +1,31 @@
+"""`explain`: the plan of a call, without running it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from sporeling import _checks
+from sporeling._compile import GraphCache
+from sporeling._native import Program
+
+
+class Explanation:
+    """A compiled plan. Printing it gives the text, and `to_dict` the same as plain data."""
+
+    def __init__(self, program: Program) -> None:
+        self._program = program
+
+    def __repr__(self) -> str:
+        return self._program.text()
+
+    def to_dict(self) -> dict[str, Any]:
+        """The plan's `collectives` and `peak_bytes_per_rank`, among other keys."""
+        return self._program.report()
+
+
+def explain(net: Callable[..., Any], /, *inputs: Any, **kwargs: Any) -> Explanation:
+    """Compiles the call `net(*inputs)` under the current context, and runs nothing."""
+    if not callable(net):
+        raise _checks.wrong_type("explain", "net", "a Cell or a function", net)
+    return Explanation(GraphCache(getattr(net, "_run", net)).plan(inputs, kwargs))

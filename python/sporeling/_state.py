@@ -1,0 +1,44 @@
+"""The little that `Cell.__call__` and the graph cache read on every call."""
+
+from __future__ import annotations
+
+from _thread import _local
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from sporeling._compile_trace import Recording
+
+epoch = 0
+"""Moves whenever an attribute of a cell, a primitive or a parameter changes."""
+
+compiles = False
+"""Whether the context makes top-level calls compile."""
+
+sharded = False
+"""Whether programs are spread over ranks, so that running eagerly would change their meaning."""
+
+intercepts: set[object] = set()
+"""Empty while calling a cell means only calling its `construct`, on every thread."""
+
+
+class _Thread(_local):
+    recording: Recording | None = None
+
+
+thread = _Thread()
+
+
+def touch() -> None:
+    """Makes every compiled function look at the attributes it depends on before it replays."""
+    global epoch
+    epoch += 1
+
+
+def set_execution(*, graph_mode: bool, is_sharded: bool) -> None:
+    global compiles, sharded
+    compiles, sharded = graph_mode or is_sharded, is_sharded
+    if compiles:
+        intercepts.add("context")
+    else:
+        intercepts.discard("context")
+    touch()

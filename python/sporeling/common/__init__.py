@@ -1,0 +1,21 @@
+"""Tensors, parameters, element types, initializers, seeds and `jit`."""
+
+from sporeling.common import dtype
+from sporeling.common import initializer as initializer
+from sporeling.common.api import jit, ms_function
+from sporeling.common.dtype import *  # noqa: F403
+from sporeling.common.parameter import Parameter, ParameterTuple
+from sporeling.common.seed import get_seed, set_seed
+from sporeling.common.tensor import Tensor
+
+__all__ = [
+    "Parameter",
+    "ParameterTuple",
+    "Tensor",
+    "dtype",
+    "get_seed",
+    "jit",
+    "ms_function",
+    "set_seed",
+]
+__all__ += dtype.__all__

@@ -1,0 +1,143 @@
+"""Cells that hold a sequence of other cells."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import Any, Self
+
+from sporeling import _checks
+from sporeling._compile import Jitted
+from sporeling.nn.cell import Cell
+
+__all__ = ["CellList", "SequentialCell"]
+
+
+class _CellSequence(Cell):
+    """Children in order. One without a name of its own is named by its index."""
+
+    _sequence: tuple[Cell, ...] = ()
+
+    def __init__(self, auto_prefix: bool = True) -> None:
+        super().__init__(auto_prefix)
+        self._sequence = ()
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        is_replacement = name in vars(self).get("_cells", ())
+        super().__setattr__(name, value)
+        if is_replacement:
+            self._refresh()
+
+    def __len__(self) -> int:
+        return len(self._sequence)
+
+    def __iter__(self) -> Iterator[Cell]:
+        return iter(self._sequence)
+
+    def __getitem__(self, index: int | slice) -> Any:
+        if not isinstance(index, slice):
+            return self._sequence[self._position(index)]
+        # The slice borrows the children, so their parameters keep their names.
+        part = type(self).__new__(type(self))
+        _CellSequence.__init__(part, auto_prefix=False)
+        part._extend([(name, getattr(self, name)) for name in list(self._cells)[index]])
+        return part
+
+    def __setitem__(self, index: int, cell: Cell) -> None:
+        self._adopt(list(self._cells)[self._position(index)], cell)
+
+    def __delitem__(self, index: int | slice) -> None:
+        entries = self._entries()
+        del entries[index if isinstance(index, slice) else self._position(index)]
+        self._rearrange(entries)
+
+    def append(self, cell: Cell) -> None:
+        """Adds a cell at the end."""
+        self._extend([(None, cell)])
+
+    def _position(self, index: object) -> int:
+        position = _checks.integer(type(self).__name__, "index", index)
+        if not -len(self) <= position < len(self):
+            raise IndexError(
+                f"For '{type(self).__name__}', index {index} is out of range for {len(self)} cells."
+            )
+        return position
+
+    def _entries(self) -> list[tuple[str | None, Cell]]:
+        return [(None if name.isdigit() else name, getattr(self, name)) for name in self._cells]
+
+    def _check(self, cell: object) -> None:
+        child = cell.__wrapped__ if isinstance(cell, Jitted) else cell
+        _checks.instance(type(self).__name__, "each element", child, Cell)
+
+    def _adopt(self, name: str, cell: Cell) -> None:
+        self._check(cell)
+        # Once this container has a parent, its parameters' names start with its own path.
+        path = next(
+            (p.name[: -len(k)] for k, p in self.parameters_and_names() if p.name.endswith(k)), ""
+        )
+        setattr(self, name, cell)
+        if path and self._auto_prefix:
+            cell.update_parameters_name(f"{path}{name}.")
+
+    def _extend(self, entries: Iterable[tuple[str | None, Cell]]) -> None:
+        entries = list(entries)
+        for _, cell in entries:
+            self._check(cell)
+        for name, cell in entries:
+            index = len(self._cells)
+            while str(index) in self._cells:  # A slice keeps the indices that it came with.
+                index += 1
+            self._adopt(name or str(index), cell)
+        self._refresh()
+
+    def _rearrange(self, entries: list[tuple[str | None, Cell]]) -> None:
+        old_paths = {id(p): path for path, p in self.parameters_and_names()}
+        for name in list(self._cells):
+            delattr(self, name)
+        auto_prefix, self._auto_prefix = self._auto_prefix, False
+        self._extend(entries)
+        self._auto_prefix = auto_prefix
+        if auto_prefix:
+            for path, parameter in self.parameters_and_names():
+                parameter.name = parameter.name.removesuffix(old_paths[id(parameter)]) + path
+
+    def _refresh(self) -> None:
+        self._sequence = tuple([vars(self)[name] for name in self._cells])
+
+
+class SequentialCell(_CellSequence):
+    """Passes its input through each cell in turn. Takes cells, a list of them, or a dict."""
+
+    def __init__(self, *args: Any) -> None:
+        super().__init__()
+        cells = args[0] if len(args) == 1 and isinstance(args[0], list | tuple | dict) else args
+        self._extend(cells.items() if isinstance(cells, dict) else [(None, c) for c in cells])
+
+    def construct(self, input_data: Any) -> Any:
+        for cell in self._sequence:
+            input_data = cell(input_data)
+        return input_data
+
+
+class CellList(_CellSequence):
+    """A list whose cells belong to the network. Those in a plain list do not."""
+
+    def __init__(self, cells: Iterable[Cell] | None = None, auto_prefix: bool = True) -> None:
+        super().__init__(auto_prefix)
+        self.extend(() if cells is None else cells)
+
+    def __iadd__(self, cells: Iterable[Cell]) -> Self:
+        return self.extend(cells)
+
+    def extend(self, cells: Iterable[Cell]) -> Self:
+        """Adds cells at the end."""
+        self._extend((None, cell) for cell in cells)
+        return self
+
+    def insert(self, index: int, cell: Cell) -> None:
+        """Adds a cell before position `index`."""
+        _checks.integer("CellList", "index", index)
+        self.append(cell)
+        *entries, added = self._entries()
+        entries.insert(index, added)
+        self._rearrange(entries)

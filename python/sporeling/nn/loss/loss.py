@@ -1,0 +1,108 @@
+"""Losses: cells that compare predictions with labels."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from sporeling import _checks
+from sporeling._native import Function, Tensor
+from sporeling.nn.cell import Cell
+from sporeling.ops import functional as F
+from sporeling.ops import operations as P
+
+__all__ = ["CrossEntropyLoss", "L1Loss", "LossBase", "MSELoss", "SoftmaxCrossEntropyWithLogits"]
+
+_abs = Function("abs")
+_cast = Function("cast")
+_mean = Function("mean")
+_sparse_cross_entropy = Function("sparse_softmax_cross_entropy")
+_square = Function("square")
+_sum = Function("reduce_sum")
+
+
+class LossBase(Cell):
+    """The base class. `reduction` is `"mean"`, `"sum"` or `"none"`, and `get_loss` applies it."""
+
+    def __init__(self, reduction: str | None = "mean") -> None:
+        super().__init__()
+        self.reduction = _checks.choice(
+            type(self).__name__,
+            "reduction",
+            "none" if reduction is None else reduction,
+            ("mean", "sum", "none"),
+        )
+
+    def get_loss(self, x: Tensor, weights: Tensor | float | None = None) -> Any:
+        """Reduces the elementwise losses `x`, each multiplied by its weight."""
+        if weights is not None:
+            x = _cast(x * weights, x.dtype)
+        if self.reduction == "none":
+            return x
+        return (_mean if self.reduction == "mean" else _sum)(x, None, False)
+
+    def _check_inputs(self, logits: object, labels: object) -> None:
+        if not (isinstance(logits, Tensor) and isinstance(labels, Tensor)):
+            _checks.instance(type(self).__name__, "logits", logits, Tensor)
+            _checks.instance(type(self).__name__, "labels", labels, Tensor)
+
+
+_Loss = LossBase  # Its name before MindSpore 1.3.
+
+
+class L1Loss(LossBase):
+    """The absolute difference."""
+
+    def construct(self, logits: Tensor, labels: Tensor) -> Any:
+        self._check_inputs(logits, labels)
+        return self.get_loss(_abs(logits - labels))
+
+
+class MSELoss(LossBase):
+    """The squared difference."""
+
+    def construct(self, logits: Tensor, labels: Tensor) -> Any:
+        self._check_inputs(logits, labels)
+        return self.get_loss(_square(logits - labels))
+
+
+class SoftmaxCrossEntropyWithLogits(LossBase):
+    """The cross-entropy of each row of logits. With `sparse`, labels are class indices."""
+
+    def __init__(
+        self, sparse: bool = False, reduction: str | None = "none", *, is_grad: bool = False
+    ) -> None:
+        super().__init__(reduction)
+        self.sparse = _checks.instance(type(self).__name__, "sparse", sparse, bool)
+        self.softmax_cross_entropy = P.SoftmaxCrossEntropyWithLogits()
+
+    def construct(self, logits: Tensor, labels: Tensor) -> Any:
+        self._check_inputs(logits, labels)
+        if self.sparse:
+            return self.get_loss(_sparse_cross_entropy(logits, labels))
+        return self.get_loss(self.softmax_cross_entropy(logits, labels)[0])
+
+
+class CrossEntropyLoss(LossBase):
+    """The cross-entropy of logits with classes on axis 1, against indices or probabilities.
+
+    `weight` scales each class. With indices, those equal to `ignore_index` count for nothing, and
+    the mean divides by the weights of the others.
+    """
+
+    def __init__(
+        self,
+        weight: Tensor | None = None,
+        ignore_index: int = -100,
+        reduction: str = "mean",
+        label_smoothing: float = 0.0,
+    ) -> None:
+        super().__init__(reduction)
+        owner = "CrossEntropyLoss"
+        self.weight = None if weight is None else _checks.instance(owner, "weight", weight, Tensor)
+        self.ignore_index = _checks.integer(owner, "ignore_index", ignore_index)
+        self.label_smoothing = _checks.number(owner, "label_smoothing", label_smoothing, 0, 1)
+
+    def construct(self, logits: Tensor, labels: Tensor) -> Any:
+        self._check_inputs(logits, labels)
+        settings = self.weight, self.ignore_index, self.reduction, self.label_smoothing
+        return F.cross_entropy(logits, labels, *settings)

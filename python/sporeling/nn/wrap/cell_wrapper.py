@@ -1,0 +1,80 @@
+"""Cells that join a network with its loss and its optimizer. They keep parameter names."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from sporeling import _checks, _native
+from sporeling._autodiff import watch_weights, with_zeros_for
+from sporeling._native import Function, Tensor
+from sporeling._structure import tensors_in
+from sporeling.nn.cell import Cell
+from sporeling.nn.optim.optimizer import Optimizer
+from sporeling.ops.composite import GradOperation
+
+__all__ = ["TrainOneStepCell", "WithLossCell"]
+
+_full_like = Function("full_like")
+
+
+class WithLossCell(Cell):
+    """Takes data and labels, and returns `loss_fn(backbone(data), label)`."""
+
+    def __init__(self, backbone: Cell, loss_fn: Cell) -> None:
+        super().__init__(auto_prefix=False)
+        self._backbone = backbone
+        self._loss_fn = loss_fn
+
+    def construct(self, data: Any, label: Any) -> Any:
+        return self._loss_fn(self._backbone(data), label)
+
+    @property
+    def backbone_network(self) -> Cell:
+        return self._backbone
+
+
+class TrainOneStepCell(Cell):
+    """Takes the inputs of `network`, updates the weights, and returns the loss from before that.
+
+    `sens` multiplies the gradients. With `return_grad`, the result is the loss and a dict of the
+    gradients by name. The cell does not call `set_train`.
+    """
+
+    def __init__(
+        self,
+        network: Cell,
+        optimizer: Optimizer,
+        sens: float | None = None,
+        return_grad: bool = False,
+    ) -> None:
+        super().__init__(auto_prefix=False)
+        owner = type(self).__name__
+        if not callable(network):
+            raise _checks.wrong_type(owner, "network", "a Cell", network)
+        if not hasattr(optimizer, "parameters"):
+            raise _checks.wrong_type(owner, "optimizer", "an Optimizer", optimizer)
+        self.network = network
+        self.optimizer = optimizer
+        self.weights = optimizer.parameters
+        self.sens = 1.0 if sens is None else _checks.number(owner, "sens", sens)
+        self.return_grad = _checks.instance(owner, "return_grad", return_grad, bool)
+        # Subclasses that write their own step use this.
+        self.grad = GradOperation(get_by_list=True, sens_param=True)
+
+    def construct(self, *inputs: Any) -> Any:
+        weights = self.weights
+        with _native.Tape() as tape:
+            frozen = watch_weights(tape, weights)
+            loss = self.network(*inputs)
+        outputs = [loss] if isinstance(loss, Tensor) else tensors_in(loss)
+        seeds = None if self.sens == 1.0 else [_full_like(y, self.sens, None) for y in outputs]
+        gradients = with_zeros_for(frozen, weights, tape.gradients(outputs, seeds))
+        reduced = self.grad_reducer(tuple(gradients))
+        self.optimizer(reduced)
+        if self.return_grad:
+            return loss, {w.name: gradient for w, gradient in zip(weights, reduced, strict=True)}
+        return loss
+
+    def grad_reducer(self, gradients: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+        """Returns the gradients: a sharded program has already summed them over the ranks."""
+        return gradients

@@ -1,0 +1,24 @@
+"""Fixtures for every test: both execution modes, seeded data, and a clean context."""
+
+import numpy as np
+import pytest
+
+import sporeling as ms
+
+
+@pytest.fixture(params=["eager", "graph"])
+def mode(request):
+    """`mode(fn)` is `fn` as it is, or compiled."""
+    return ms.jit if request.param == "graph" else lambda function: function
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture(autouse=True)
+def clean_context():
+    ms.reset_auto_parallel_context()
+    ms.context._reset()
+    ms.set_seed(0)
