@@ -35,6 +35,13 @@ def test_ipython_help_magics_and_shell(repl):
     assert repl.enter("await asyncio.sleep(0, 'woke')") == "'woke'"
 
 
+def test_a_blank_line_ends_a_cell_magic(repl):
+    repl.continue_with("%%writefile stop.py\r", margin=0)
+    repl.continue_with("raise SystemExit('no data')\r", margin=0)
+    repl.press("\r")
+    assert repl.enter("%run stop.py") == "no data"
+
+
 def test_a_program_can_read_a_line(repl):
     repl.send("name = input('who? ')\r")
     repl.wait(lambda: repl.before_cursor == "who? ")
@@ -90,9 +97,7 @@ def test_a_tensor_error_keeps_the_variables(repl, mode):
     repl.enter("from mindspore import jit, ops; x = ops.ones((2, 3))")
     report = repl.enter("jit(lambda a: ops.matmul(a, a))(x)" if mode == "graph" else "x @ x")
     assert "ValueError" in report and "(2, 3)" in report
-    assert "RuntimeError" in repl.enter("ops.ones((1 << 20, 1 << 20)) + 1").replace(
-        "OutOfMemoryError", "RuntimeError"
-    )
+    assert "OutOfMemoryError" in repl.enter("ops.ones((1 << 20, 1 << 20)) + 1")
     assert repl.enter("float(x.sum())") == "6.0"
 
 

@@ -32,8 +32,7 @@ class Session:
         match result.error_in_exec:
             case SystemExit(code=int() | None as exit_status):
                 return "exit", (exit_status or 0) % 256
-            case SystemExit(code=message):
-                print(message, file=sys.stderr)
+            case SystemExit():
                 return "exit", 1
             case KeyboardInterrupt():
                 return "interrupted", 1
@@ -41,6 +40,8 @@ class Session:
 
     def is_complete(self, code: str) -> str:
         """`complete`, `incomplete` or `invalid`."""
+        if code.lstrip().startswith("%%") and re.search(r"\n[ \t]*\Z", code):
+            return "complete"
         with warnings.catch_warnings(action="ignore"):
             verdict = str(self._shell.check_complete(code)[0])
         # IPython calls a mere warning invalid, and half a block must not run because of one.
@@ -62,7 +63,10 @@ class Session:
         module = re.search(r"^\s*(?:import|from) +(\w*)\Z", before, re.MULTILINE)
         if module and "mindspore".startswith(module[1]):
             return module.start(1), [*texts, "mindspore"]
-        return found[0].start if found else cursor, texts
+        start = found[0].start if found else cursor
+        if before[start:].startswith(".") and all(text.startswith(".") for text in texts):
+            return start + 1, [text[1:] for text in texts]
+        return start, texts
 
     def inspect(self, code: str, cursor: int) -> str | None:
         try:

@@ -67,6 +67,8 @@ class Shell(InteractiveShell):
     def showtraceback(self, exc_tuple: Any = None, *args: Any, **kwargs: Any) -> None:
         error = exc_tuple[1] if exc_tuple else sys.exception() or getattr(sys, "last_value", None)
         if isinstance(error, SystemExit):
+            if not isinstance(error.code, int | None):
+                print(error.code, file=sys.stderr)
             return
         if error is None or isinstance(error, UsageError) or self.InteractiveTB.mode != "Plain":
             super().showtraceback(exc_tuple, *args, **kwargs)
