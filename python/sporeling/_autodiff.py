@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from types import FunctionType
 from typing import Any
 
 from sporeling import _checks, _native, _state
@@ -113,14 +112,13 @@ class Gradient:
                 args, seed = args[:-1], args[-1]
             else:
                 raise TypeError("With sens_param=True, the last argument must be the seed.")
-        names = _in_declared_order(self._fn, kwargs) if kwargs else []
-        values = [*args, *(kwargs[name] for name in names)]
+        values = [*args, *kwargs.values()]
         positions = self._tensor_positions(values)
         with _native.Tape() as tape:
             for position in positions:
                 values[position] = tape.watch_argument(values[position])
             frozen = watch_weights(tape, self._weights)
-            keywords = dict(zip(names, values[len(args) :], strict=True))
+            keywords = dict(zip(kwargs, values[len(args) :], strict=True))
             result = self._fn(*values[: len(args)], **keywords)
         outputs = tensors_in(self._differentiated(result))
         found = tape.gradients(outputs, None if seed is None else _seeds(seed, outputs))
@@ -188,16 +186,6 @@ def _seeds(given: object, outputs: list[Tensor]) -> list[Tensor]:
             f"The seed has {len(seeds)} tensors, but the function has {len(outputs)} outputs."
         )
     return seeds
-
-
-def _in_declared_order(fn: Callable[..., Any], keywords: Iterable[str]) -> list[str]:
-    """Keyword arguments take the positions after the others, in the order `fn` declares them."""
-    from inspect import signature
-
-    target = getattr(fn, "construct", fn)
-    is_python = isinstance(getattr(target, "__func__", target), FunctionType)
-    declared = signature(target).parameters if is_python or hasattr(target, "__wrapped__") else ()
-    return list(dict.fromkeys([*(name for name in declared if name in keywords), *keywords]))
 
 
 def _checked_positions(positions: object, weights: object) -> tuple[int, ...] | None:

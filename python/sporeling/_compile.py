@@ -32,10 +32,9 @@ class GraphCache:
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
-        owner = function.__self__ if isinstance(function, MethodType) else None
+        owner = function.__self__ if isinstance(function, MethodType) else function
         self.cell: Cell | None = owner if hasattr(owner, "_cells") else None  # type: ignore[assignment]
         self.written: dict[Hashable, Probe] = {}  # State that the function itself changes.
-        self.parameter_layouts: dict[str, tuple[object, ...]] = {}
         # By signature, most recently used first. A signature is the count of arguments where all
         # are positional tensors, and else their structure.
         self._variants: dict[Hashable, list[_Variant]] = {}
@@ -65,7 +64,7 @@ class GraphCache:
             if self._misses > _MAX_MISSES and not _state.sharded:
                 variant.epoch = None
                 reason = "an argument that is not a tensor, or an attribute, changes on every call"
-                self.note(f"runs eagerly: {reason} ({users_line()}). Pass it as a Tensor.")
+                self.note("runs eagerly", f"{reason} ({users_line()}); pass it as a Tensor")
                 return self._run_eagerly(args, kwargs)
         if variant.obstacle is None:
             try:
@@ -76,7 +75,7 @@ class GraphCache:
                 return outputs[0] if structure is None else rebuild(structure, iter(outputs))
         if _state.sharded:
             raise self._refusal(variant.obstacle)
-        self.note(f"runs eagerly: {variant.obstacle}.")
+        self.note("runs eagerly", variant.obstacle)
         return self._run_eagerly(args, kwargs)
 
     def compile(self, args: _Arguments, kwargs: dict[str, Any]) -> bool:
@@ -98,10 +97,10 @@ class GraphCache:
             return self.function(*args, **kwargs)
         return recording.call_cell(self.cell, self.function, args, kwargs)
 
-    def note(self, text: str) -> None:
-        if text not in self._notes:
-            self._notes.add(text)
-            _glue.note(f"{self._name()} {text}")
+    def note(self, fact: str, detail: str | None) -> None:
+        if fact not in self._notes:
+            self._notes.add(fact)
+            _glue.note(f"{self._name()} {fact}: {detail}.")
 
     def _select(self, signature: Hashable) -> _Variant:
         variants = self._variants.pop(signature, [])
@@ -129,7 +128,7 @@ class GraphCache:
         self, variant: _Variant, tensors: list[Tensor], *, global_shapes: bool
     ) -> tuple[Program, bool]:
         def trace(stand_ins: list[Tensor]) -> tuple[list[Tensor], Structure]:
-            return variant.trace(stand_ins, keeps_attributes=False)
+            return variant.trace(stand_ins, keeps_changes=False)
 
         try:
             return variant.compiled.compile(tensors, trace, global_shapes)
@@ -137,13 +136,15 @@ class GraphCache:
             raise self._refusal(str(obstacle)) from None
 
     def _run_eagerly(self, args: _Arguments, kwargs: dict[str, Any]) -> Any:
-        recording = Recording(Survey((), self.written), [])
+        recording = Recording(None, [])
         return recording.run(self.run, (recording, args, kwargs), {})
 
     def _compiled(self, program: Program) -> None:
-        # The last three fields are MindSpore's: field size, uniform split, optimizer group.
-        layouts = program.parameter_layouts().items()
-        self.parameter_layouts = {name: (*layout, 0, True, "") for name, layout in layouts}
+        if self.cell is not None:
+            # The last three fields are MindSpore's: field size, uniform split, optimizer group.
+            vars(self.cell)["_parameter_layouts"] = {
+                name: (*layout, 0, True, "") for name, layout in program.parameter_layouts().items()
+            }
         _compile_files.save_graphs(program)
 
     def _refusal(self, obstacle: str | None) -> RuntimeError:
@@ -179,7 +180,7 @@ class _Variant:
         return True
 
     def trace(
-        self, tensors: list[Tensor], keeps_attributes: bool = True
+        self, tensors: list[Tensor], keeps_changes: bool = True
     ) -> tuple[list[Tensor], Structure]:
         cache = self._cache
         if isinstance(self._signature, int):
@@ -189,33 +190,33 @@ class _Variant:
         outputs: list[Tensor] = []
         if not _native.is_tracing():
             return outputs, flatten(cache._run_eagerly(args, kwargs), outputs)
-        recording = Recording(Survey(self.roots, cache.written), self.roots)
+        survey = Survey(self.roots, cache.written)
+        recording = Recording(survey, self.roots)
         try:
             structure = flatten(recording.run(cache.run, (recording, args, kwargs), {}), outputs)
             for result in objects_in(structure):
-                if result not in recording.survey:
+                if result not in survey:
                     refuse_replay(f"it returns an object of type {type(result).__name__}")
         except Untraceable:
-            keeps_attributes = False
+            keeps_changes = False
             raise
         finally:
             self.is_spent |= recording.changed_attributes()
-            if not keeps_attributes:
+            if not keeps_changes:
                 recording.restore_attributes()
-            self._excuse_own_writes(recording.survey)
+            self._excuse_own_writes(survey, keeps_changes)
             self.adopt(Survey(self.roots, cache.written))
         return outputs, structure
 
-    def _excuse_own_writes(self, before: Survey) -> None:
+    def _excuse_own_writes(self, before: Survey, keeps_changes: bool) -> None:
         """Stops probing what the function changed, since each trace would undo the last."""
-        for key, probe in before.probes.items():
-            if not probe.is_unchanged():
-                self._cache.written[key] = probe
-                if _native.is_tracing():
-                    self._cache.note(
-                        f"changes {probe.description}, which happens only while it is traced "
-                        f"({users_line()})."
-                    )
+        for probe, keys in before.changes():
+            self._cache.written.update(dict.fromkeys(keys, probe))
+            if not keeps_changes:
+                probe.restore()
+            elif _native.is_tracing():
+                detail = f"that happens only while it is traced ({users_line()})"
+                self._cache.note(f"changes {probe.description}", detail)
 
 
 def _split(args: _Arguments, kwargs: dict[str, Any]) -> tuple[Hashable, list[Tensor]]:
@@ -232,7 +233,7 @@ class Jitted:
     def __init__(self, function: Callable[..., Any]) -> None:
         self.__wrapped__ = function
         self.__doc__ = function.__doc__
-        self._graphs = GraphCache(getattr(function, "_run", function))
+        self._graphs = GraphCache(function)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         recording = _state.thread.recording

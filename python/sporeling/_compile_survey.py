@@ -8,23 +8,17 @@ call. A network that holds none of those has no probes.
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from collections.abc import Collection, Hashable, Iterable, Iterator
 from functools import partial
 from operator import is_
 from types import CellType, CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
-from typing import Any, NamedTuple
+from typing import Any, Protocol, cast
 
 from sporeling import context
 from sporeling._native import Tensor
 from sporeling._structure import is_array, value_key
 
 _UNBOUND = object()
-
-
-class Probe(NamedTuple):
-    is_unchanged: Callable[[], bool]
-    subject: object  # Held, so that the `id` in the probe's key stays its own.
-    description: str
 
 
 class Survey:
@@ -46,10 +40,19 @@ class Survey:
         while pending:
             pending.extend(self._visit(pending.pop()))
 
+    def changes(self) -> Iterator[tuple[Probe, list[Hashable]]]:
+        """Each probe that fails, with the keys under which later surveys can ignore it."""
+        for key, probe in self.probes.items():
+            if not probe.is_unchanged():
+                entries = probe.changed_entries() if isinstance(probe, _Container) else ()
+                yield probe, [key, *((key, entry) for entry in entries)]
+
     def _visit(self, value: Any) -> Iterable[object]:
         """Marks `value`, and returns what it leads to."""
         if is_array(value):
-            return self._visit_array(value)
+            array = _Array(value)
+            self.marks.append(array.before if self._follows(id(value), array) else None)
+            return ()
         if (key := value_key(value)) is not None:
             self.marks.append(key)
             return ()
@@ -64,7 +67,15 @@ class Survey:
         if value in self:
             return ()
         self._seen[id(value)] = value
-        return self._visit_container(value) if is_container else self._visit_object(value)
+        if not is_container:
+            return self._visit_object(value)
+        container = _Container(value)
+        if self._follows(id(value), container):
+            self.marks.append((type(value), len(value)))
+            return container.before
+        # The function writes to some entries of this dict, and may still read the others.
+        is_dict = isinstance(value, dict)
+        return self._values_of(_Variable(value, key) for key in value) if is_dict else ()
 
     def _visit_object(self, value: Any) -> Iterable[object]:
         kind = type(value)
@@ -80,48 +91,104 @@ class Survey:
             return (vars(value), *methods_of(kind))
         return ()
 
-    def _visit_array(self, array: Any) -> Iterable[object]:
-        key = value_key(array)
-        if self._probe(id(array), lambda: value_key(array) == key, array, "a NumPy array"):
-            self.marks.append(key)
-        return ()
-
-    def _visit_container(self, container: Any) -> Iterable[object]:
-        before = _contents(container)
-
-        def is_unchanged() -> bool:
-            now = _contents(container)
-            return len(now) == len(before) and all(map(is_, now, before))
-
-        kind = type(container)
-        if not self._probe(id(container), is_unchanged, container, f"a {kind.__name__}"):
-            return ()
-        self.marks.append((kind, len(before)))
-        return before
-
     def _visit_variables(self, function: FunctionType) -> Iterator[object]:
         code, namespace = function.__code__, function.__globals__
-        variables: list[tuple[object, str, Callable[[], object]]] = [
-            (namespace, name, partial(namespace.get, name, _UNBOUND))
-            for name in _global_names(code)
-            if name in namespace
-        ]
-        for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
-            variables.append((cell, name, partial(_read_cell, cell)))
-        for holder, name, read in variables:
-            value = read()
-            if isinstance(value, ModuleType | type):
-                continue
-            is_unchanged = partial(_still_holds, read, value)
-            if self._probe((id(holder), name), is_unchanged, holder, f"the variable {name!r}"):
-                yield value
+        variables = [_Variable(namespace, n) for n in _global_names(code) if n in namespace]
+        variables += map(_Variable, function.__closure__ or (), code.co_freevars)
+        yield from self._values_of(variables)
         yield function.__defaults__
 
-    def _probe(self, key: Hashable, test: Callable[[], bool], subject: object, what: str) -> bool:
+    def _values_of(self, variables: Iterable[_Variable]) -> Iterator[object]:
+        for variable in variables:
+            is_fixed = isinstance(variable.before, ModuleType | type)
+            if not is_fixed and self._follows((id(variable.holder), variable.name), variable):
+                yield variable.before
+
+    def _follows(self, key: Hashable, probe: Probe) -> bool:
         if key in self._ignored:
             return False
-        self.probes.setdefault(key, Probe(test, subject, what))
+        self.probes.setdefault(key, probe)
         return True
+
+
+class Probe(Protocol):
+    """Remembers a value that can change unannounced. It keeps the holder alive."""
+
+    description: str
+
+    def is_unchanged(self) -> bool: ...
+    def restore(self) -> None: ...
+
+
+class _Array:
+    description = "a NumPy array"
+
+    def __init__(self, array: Any) -> None:
+        self.holder, self.before = array, value_key(array)
+
+    def is_unchanged(self) -> bool:
+        return value_key(self.holder) == self.before
+
+    def restore(self) -> None:
+        import numpy as np
+
+        _, dtype, shape, data = cast(Any, self.before)
+        self.holder[...] = np.frombuffer(data, dtype).reshape(shape)
+
+
+class _Container:
+    def __init__(self, container: Any) -> None:
+        self.holder, self.before = container, _contents(container)
+        self.description = f"a {type(container).__name__}"
+
+    def is_unchanged(self) -> bool:
+        now = _contents(self.holder)
+        return len(now) == len(self.before) and all(map(is_, now, self.before))
+
+    def changed_entries(self) -> list[Hashable]:
+        if not isinstance(self.holder, dict):
+            return []
+        before = self._entries()
+        return [key for key, value in self.holder.items() if before.get(key, _UNBOUND) is not value]
+
+    def restore(self) -> None:
+        self.holder.clear()
+        if isinstance(self.holder, dict):
+            self.holder.update(self._entries())
+        elif isinstance(self.holder, list):
+            self.holder.extend(self.before)
+        else:
+            self.holder.update(self.before)
+
+    def _entries(self) -> dict[object, object]:
+        half = len(self.before) // 2
+        return dict(zip(self.before[:half], self.before[half:], strict=True))
+
+
+class _Variable:
+    """An entry of a dict, such as a global, or a variable of a closure."""
+
+    def __init__(self, holder: dict[str, object] | CellType, name: str) -> None:
+        self.holder, self.name = holder, name
+        self.before = self._read()
+        self.description = f"the variable {name!r}"
+
+    def is_unchanged(self) -> bool:
+        return self._read() is self.before
+
+    def restore(self) -> None:
+        if isinstance(self.holder, dict):
+            self.holder[self.name] = self.before
+        elif self.before is not _UNBOUND:
+            self.holder.cell_contents = self.before
+
+    def _read(self) -> object:
+        if isinstance(self.holder, dict):
+            return self.holder.get(self.name, _UNBOUND)
+        try:
+            return self.holder.cell_contents
+        except ValueError:
+            return _UNBOUND
 
 
 def methods_of(kind: type) -> Iterator[object]:
@@ -171,14 +238,3 @@ def _global_names(code: CodeType) -> tuple[str, ...]:
             _names_by_code.clear()
         _names_by_code[code] = tuple(dict.fromkeys(names))
     return _names_by_code[code]
-
-
-def _read_cell(cell: CellType) -> object:
-    try:
-        return cell.cell_contents
-    except ValueError:
-        return _UNBOUND
-
-
-def _still_holds(read: Callable[[], object], value: object) -> bool:
-    return read() is value

@@ -28,8 +28,10 @@ class Untraceable(BaseException):
 
 
 class Recording:
-    def __init__(self, survey: Survey, roots: list[object]) -> None:
-        self.survey = survey
+    """One run of a compiled function's code. Without a survey, the run is eager."""
+
+    def __init__(self, survey: Survey | None, roots: list[object]) -> None:
+        self._survey = survey
         self._roots = roots
         self._callers: list[Cell] = []
         self._scopes: dict[int, dict[int, tuple[str, ...]]] = {}
@@ -47,14 +49,16 @@ class Recording:
 
     def watch(self, value: object) -> None:
         """Makes the graph depend on the state of `value`, however the function came by it."""
-        if value not in self.survey and id(value) not in self._born:
+        if self._survey is not None and value not in self._survey and id(value) not in self._born:
             self._roots.append(value)
-            self.survey.add(value)
+            self._survey.add(value)
 
     def call_cell(
         self, cell: Cell, method: Callable[..., Any], args: Any, kwargs: dict[str, Any]
     ) -> Any:
         """Calls a method of `cell` in the cell's scope."""
+        if self._survey is None:
+            return method(*args, **kwargs)
         self.watch(cell)
         entered = 0
         levels = self._scope_of(cell)
@@ -73,7 +77,7 @@ class Recording:
         self._born[id(cell)] = cell
 
     def before_assignment(self, cell: Cell, name: str, value: object) -> None:
-        if id(cell) in self._born:
+        if self._survey is None or id(cell) in self._born:
             return
         self.watch(cell)
         before = vars(cell).get(name, _ABSENT)

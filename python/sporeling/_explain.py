@@ -28,4 +28,4 @@ def explain(net: Callable[..., Any], /, *inputs: Any, **kwargs: Any) -> Explanat
     """Compiles the call `net(*inputs)` under the current context, and runs nothing."""
     if not callable(net):
         raise _checks.wrong_type("explain", "net", "a Cell or a function", net)
-    return Explanation(GraphCache(getattr(net, "_run", net)).plan(inputs, kwargs))
+    return Explanation(GraphCache(net).plan(inputs, kwargs))

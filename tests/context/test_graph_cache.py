@@ -70,7 +70,9 @@ def by_parent(cell):
     return ms.jit(nn.SequentialCell(nn.SequentialCell(cell)))
 
 
-@pytest.fixture(params=[ms.jit, by_context, by_closure, by_hidden_reference, by_argument, by_parent])
+@pytest.fixture(
+    params=[ms.jit, by_context, by_closure, by_hidden_reference, by_argument, by_parent]
+)
 def compiled(request):
     return request.param
 
@@ -208,13 +210,14 @@ def test_attribute_that_construct_counts_in_keeps_its_eager_meaning(compiled):
 def test_tensor_that_construct_stores_keeps_its_eager_meaning(compiled, capfd):
     def formula(cell, x):
         cell.calls += 1
+        cell.log.append(cell.calls)
         cell.total = cell.total + x
         return cell.total
 
-    cell = Formula(formula, calls=0, total=Tensor(0.0))
+    cell = Formula(formula, calls=0, log=[], total=Tensor(0.0))
     call = compiled(cell)
     assert [float(call(one())) for _ in range(3)] == [1, 2, 3]
-    assert cell.calls == 3
+    assert cell.log == [1, 2, 3]
     notes = capfd.readouterr().err
     assert notes.count("runs eagerly") == 1 and "test_graph_cache.py:" in notes
 
@@ -230,6 +233,19 @@ def test_appending_happens_only_while_tracing_and_says_so(capfd):
     assert [float(function(Tensor(x))) for x in (1.0, 2.0, 3.0)] == [2, 3, 4]
     assert log == ["traced"]
     assert capfd.readouterr().err.count("only while it is traced") == 1
+
+
+def test_writing_one_entry_does_not_hide_the_others():
+    state = SimpleNamespace(traces=0, scale=2)
+
+    @ms.jit
+    def function(x):
+        state.traces += 1
+        return x * state.scale
+
+    for state.scale in 2, 2, 3, 3, 2:
+        assert float(function(one())) == state.scale
+    assert state.traces == 2
 
 
 def test_object_result_is_never_replayed():

@@ -176,11 +176,10 @@ def test_cell_list_keeps_names_in_step_with_positions():
     assert b.weight.name == "layers.1.weight"
 
 
-def test_cells_appended_to_an_attached_list_get_distinct_names():
-    holder = Holder(left=nn.CellList(), right=nn.SequentialCell())
-    holder.left.append(nn.Dense(1, 1, has_bias=False))
-    holder.right.append(nn.Dense(1, 1, has_bias=False))
-    assert names(holder) == ["left.0.weight", "right.0.weight"]
+def test_appended_cell_takes_the_prefix_of_its_siblings():
+    holder = Holder(layers=nn.CellList([nn.Dense(1, 1, has_bias=False)]))
+    holder.layers.append(nn.Dense(1, 1, has_bias=False))
+    assert names(holder) == ["layers.0.weight", "layers.1.weight"]
 
 
 @pytest.mark.parametrize("is_frozen", [False, True])

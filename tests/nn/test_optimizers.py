@@ -119,12 +119,13 @@ def test_groups(kind, settings, is_scheduled, weights, mode, rng):
 
 
 def test_centralization_follows_decay(weights, mode, rng):
-    groups = [{"params": weights, "grad_centralization": True, "weight_decay": 0.2}]
+    wide = Parameter(Tensor(rng.normal(size=(3, 16)), ms.float32), "wide")
+    groups = [{"params": [*weights, wide], "grad_centralization": True, "weight_decay": 0.2}]
     optimizer = nn.Momentum(groups, 0.1, 0.9)
 
     def adjust(name, w, g):
         g = g + 0.2 * w
-        return g - g.mean(axis=1, keepdims=True) if g.ndim == 2 else g
+        return g - g.mean(axis=1, keepdims=True) if name == "wide" else g
 
     check_steps(mode(optimizer), optimizer, {}, rng, lambda *_: 0.1, adjust)
 

@@ -33,11 +33,13 @@ class HookHandle:
 
     def remove(self) -> None:
         """Takes the hook off its cell."""
-        self._cell._hooks = tuple(hook for hook in self._cell._hooks if hook is not self._hook)
+        self._cell._cell_hooks = tuple(
+            hook for hook in self._cell._cell_hooks if hook is not self._hook
+        )
 
 
 def run(cell: Cell, args: _Arguments, kwargs: dict[str, Any]) -> Any:
-    if not cell._hooks:
+    if not cell._cell_hooks:
         return _run_with_gradient(cell, args, kwargs)
     refuse_replay(f"{type(cell).__name__} has a hook")
     for hook in _hooks(cell, "forward_pre"):
@@ -160,7 +162,7 @@ def _run_in_compute_type(cell: Cell, args: _Arguments, kwargs: dict[str, Any]) -
     attributes = vars(cell)
     weights = {
         name: attributes[name]
-        for name in cell._parameters
+        for name in cell._own_parameters
         if getattr(attributes[name], "requires_grad", False)
     }
     try:
@@ -182,7 +184,7 @@ def _cast_floats(dtype: DType, tensors: list[Tensor]) -> list[Tensor]:
 
 
 def _hooks(cell: Cell, stage: str) -> list[Hook]:
-    return [hook for hook in cell._hooks if hook.stage == stage]
+    return [hook for hook in cell._cell_hooks if hook.stage == stage]
 
 
 def _has_old_signature(function: Callable[..., Any]) -> bool:

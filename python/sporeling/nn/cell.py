@@ -21,8 +21,18 @@ from sporeling.nn._wrapping import Hook, HookHandle
 
 __all__ = ["Cell"]
 
-_WRAPPING = frozenset({"_hooks", "_compute_type", "bprop"})
-_BOOKKEEPING = frozenset({"_cells", "_parameters", "_graphs", "_jitted_methods", "_is_wrapped"})
+_WRAPPING = frozenset({"_cell_hooks", "_compute_type", "bprop"})
+_BOOKKEEPING = frozenset(
+    {
+        "_cells",
+        "_own_parameters",
+        "_compiled_graphs",
+        "_jitted_methods",
+        "_is_wrapped",
+        "_cell_hooks",
+        "_parameter_layouts",
+    }
+)
 _COMPUTE_TYPES = tuple(map(_native.dtype, ("float32", "float16", "bfloat16")))
 
 
@@ -38,19 +48,21 @@ class Cell:
     """`bprop(self, *inputs, out, dout)`, if a subclass defines it, replaces the gradient."""
     internal_params: Sequence[Parameter] = ()
 
-    _is_wrapped = True  # Sends a cell whose `__init__` never ran to `_run`, which says so.
-    _hooks: tuple[Hook, ...] = ()
+    _is_wrapped = (
+        True  # Sends a cell whose `__init__` never ran to `_run_uncompiled`, which says so.
+    )
+    _cell_hooks: tuple[Hook, ...] = ()
     _compute_type: DType | None = None
-    _graphs: GraphCache | None = None
+    _compiled_graphs: GraphCache | None = None
     _auto_prefix: bool
     _cells: dict[str, Cell]
-    _parameters: dict[str, dict[str, Parameter]]  # By attribute, then by name within this cell.
+    _own_parameters: dict[str, dict[str, Parameter]]  # By attribute, then by name within this cell.
 
     def __init__(self, auto_prefix: bool = True, flags: dict[str, bool] | None = None) -> None:
         vars(self).update(
             _auto_prefix=auto_prefix,
             _cells={},
-            _parameters={},
+            _own_parameters={},
             _jitted_methods={},
             _is_wrapped=self.bprop is not None,
             training=False,
@@ -64,10 +76,10 @@ class Cell:
         if intercepts or self._is_wrapped:
             if (recording := thread.recording) is not None:
                 self._require_init()
-                return recording.call_cell(self, self._run, args, kwargs)
+                return recording.call_cell(self, self._run_uncompiled, args, kwargs)
             if _state.compiles:
-                return (self._graphs or self._graph_cache()).call(args, kwargs)
-            return self._run(*args, **kwargs)
+                return (self._compiled_graphs or self._graph_cache()).call(args, kwargs)
+            return self._run_uncompiled(*args, **kwargs)
         return self.construct(*args, **kwargs)
 
     def construct(self, *args: Any, **kwargs: Any) -> Any:
@@ -82,7 +94,7 @@ class Cell:
                 self._require_init()
             object.__setattr__(self, name, value)
             return
-        current = self._parameters.get(name, {}).get(name)
+        current = self._own_parameters.get(name, {}).get(name)
         if current is not None and isinstance(value, Tensor) and not isinstance(value, Parameter):
             current.set_data(value)
             return
@@ -95,10 +107,10 @@ class Cell:
         elif value is None:
             self._unregister(name)
         else:
-            self._require_free(name, value, self._cells, self._parameters)
+            self._require_free(name, value, self._cells, self._own_parameters)
         object.__setattr__(self, name, value)
         if name in _WRAPPING:
-            is_plain = not self._hooks and self._compute_type is None and self.bprop is None
+            is_plain = not self._cell_hooks and self._compute_type is None and self.bprop is None
             vars(self)["_is_wrapped"] = not is_plain
         _state.touch()
 
@@ -109,8 +121,8 @@ class Cell:
 
     def __getstate__(self) -> dict[str, Any]:
         # A shallow copy must not share the registers.
-        registers = {"_cells": dict(self._cells), "_parameters": dict(self._parameters)}
-        return {**vars(self), **registers, "_graphs": None, "_jitted_methods": {}}
+        registers = {"_cells": dict(self._cells), "_own_parameters": dict(self._own_parameters)}
+        return {**vars(self), **registers, "_compiled_graphs": None, "_jitted_methods": {}}
 
     def __repr__(self) -> str:
         name, extra = type(self).__name__, self.extend_repr()
@@ -158,7 +170,7 @@ class Cell:
         """Each parameter once, with its attribute path. A cell's own come before its children's."""
         seen = set()
         for path, cell in self.cells_and_names(name_prefix=name_prefix):
-            for held in cell._parameters.values():
+            for held in cell._own_parameters.values():
                 for name, parameter in held.items():
                     if id(parameter) not in seen:
                         seen.add(id(parameter))
@@ -193,11 +205,11 @@ class Cell:
 
     def insert_child_to_cell(self, child_name: str, child_cell: Cell | None) -> None:
         """Adds a child under a name that is computed."""
-        self._insert(child_name, child_cell, Cell)
+        self._insert_member(child_name, child_cell, Cell)
 
     def insert_param_to_cell(self, param_name: str, param: Parameter | None) -> None:
         """Adds a parameter under a name that is computed."""
-        self._insert(param_name, param, Parameter)
+        self._insert_member(param_name, param, Parameter)
 
     def apply(self, fn: Callable[[Cell], object]) -> Self:
         """Calls `fn` on every cell below this one, children first, and then on this one."""
@@ -250,7 +262,7 @@ class Cell:
     @property
     def parameter_layout_dict(self) -> dict[str, tuple[object, ...]]:
         """By name, how the program compiled last cuts each parameter over the ranks."""
-        return {} if self._graphs is None else self._graphs.parameter_layouts
+        return dict(vars(self).get("_parameter_layouts", {}))
 
     def register_forward_pre_hook(
         self, hook_fn: Callable[..., Any], *, prepend: bool = False, with_kwargs: bool = False
@@ -272,7 +284,7 @@ class Cell:
         """Calls `hook_fn(cell, input gradients, output gradients)`. A result replaces the first."""
         return self._add_hook(Hook("backward", hook_fn), prepend=False)
 
-    def _run(self, /, *args: Any, **kwargs: Any) -> Any:
+    def _run_uncompiled(self, /, *args: Any, **kwargs: Any) -> Any:
         if not self._is_wrapped:
             return self.construct(*args, **kwargs)
         self._require_init()
@@ -280,12 +292,14 @@ class Cell:
 
     def _graph_cache(self) -> GraphCache:
         self._require_init()
-        graphs = vars(self)["_graphs"] = self._graphs or GraphCache(self._run)
+        graphs = vars(self)["_compiled_graphs"] = self._compiled_graphs or GraphCache(
+            self._run_uncompiled
+        )
         return graphs
 
     def _traced_state(self) -> tuple[object, ...]:
         attributes = [item for item in vars(self).items() if item[0] not in _BOOKKEEPING]
-        return *attributes, *methods_of(type(self))
+        return *attributes, len(self._cell_hooks), *methods_of(type(self))
 
     def _require_init(self) -> None:
         if "_cells" not in vars(self):
@@ -303,7 +317,7 @@ class Cell:
             )
 
     def _register_child(self, name: str, child: Cell) -> None:
-        self._require_free(name, child, self._parameters)
+        self._require_free(name, child, self._own_parameters)
         child._require_init()
         if self._auto_prefix:
             child.update_parameters_name(f"{name}.")
@@ -314,13 +328,13 @@ class Cell:
         if isinstance(value, Parameter):
             if not value._is_named():
                 value.name = name
-            self._parameters[name] = {name: value}
+            self._own_parameters[name] = {name: value}
             return
         for parameter in value:
             # An optimizer must not rename weights that it only borrows.
             if self._auto_prefix and not parameter._is_named():
                 parameter.name = self._unused_tuple_name()
-        self._parameters[name] = {parameter.name: parameter for parameter in value}
+        self._own_parameters[name] = {parameter.name: parameter for parameter in value}
 
     def _unused_tuple_name(self) -> str:
         number = vars(self)["_unnamed_parameters"] = vars(self).get("_unnamed_parameters", 0) + 1
@@ -328,12 +342,12 @@ class Cell:
 
     def _unregister(self, name: str) -> None:
         self._cells.pop(name, None)
-        self._parameters.pop(name, None)
+        self._own_parameters.pop(name, None)
 
-    def _insert(self, name: str, value: object, kind: type) -> None:
+    def _insert_member(self, name: str, value: object, kind: type) -> None:
         if not name or "." in name:
             raise KeyError(f"A name in a cell cannot be empty or hold a dot, but got {name!r}.")
-        if hasattr(self, name) and name not in self._cells and name not in self._parameters:
+        if hasattr(self, name) and name not in self._cells and name not in self._own_parameters:
             raise KeyError(f"{type(self).__name__} already has an attribute {name!r}.")
         if value is not None:
             _checks.instance(type(self).__name__, name, value, kind)
@@ -342,7 +356,7 @@ class Cell:
     def _add_hook(self, hook: Hook, prepend: bool) -> HookHandle:
         if not callable(hook.function):
             raise _checks.wrong_type(type(self).__name__, "hook_fn", "callable", hook.function)
-        self._hooks = (hook, *self._hooks) if prepend else (*self._hooks, hook)
+        self._cell_hooks = (hook, *self._cell_hooks) if prepend else (*self._cell_hooks, hook)
         return HookHandle(self, hook)
 
 

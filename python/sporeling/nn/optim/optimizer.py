@@ -17,6 +17,7 @@ from sporeling.common.parameter import Parameter, ParameterTuple
 from sporeling.nn.cell import Cell
 from sporeling.nn.layer.container import CellList
 from sporeling.nn.optim import _groups
+from sporeling.ops import operations as P
 
 __all__ = ["Optimizer"]
 
@@ -62,6 +63,9 @@ class Optimizer(Cell):
         members = _groups.read(owner, parameters, learning_rate, weight_decay)
         self.loss_scale = _checks.number(owner, "loss_scale", loss_scale, 0, exclusive=True)
         self.global_step = Parameter(Tensor([0], _native.dtype("int32")), "global_step")
+        # A subclass that defines `construct` counts its steps with these two.
+        self.assignadd = P.AssignAdd()
+        self.global_step_increase_tensor = Tensor([1], _native.dtype("int32"))
         self._hold_rates([member.rate for member in members])
         self.parameters = ParameterTuple(member.weight for member in members)
         self._decays = tuple(member.decay for member in members)
@@ -115,9 +119,14 @@ class Optimizer(Cell):
         return tuple(decayed)
 
     def gradients_centralization(self, gradients: Sequence[Tensor]) -> tuple[Tensor, ...]:
-        """Subtracts the mean over all axes but the first, in the groups that ask for it."""
+        """Subtracts the mean over all axes but the first, in the groups that ask for it.
+
+        As in MindSpore, that applies only where the second axis is a multiple of 16.
+        """
         return tuple(
-            g - _mean(g, tuple(range(1, g.ndim)), True) if is_centralized and g.ndim > 1 else g
+            g - _mean(g, tuple(range(1, g.ndim)), True)
+            if is_centralized and g.ndim > 1 and g.shape[1] % 16 == 0
+            else g
             for g, is_centralized in zip(gradients, self._centralized, strict=True)
         )
 
