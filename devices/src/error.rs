@@ -78,6 +78,11 @@ impl Error {
         self
     }
 
+    /// Names the operator, unless one is named already.
+    pub fn or_in_operator(self, name: &str) -> Self {
+        if self.0.operator.is_some() { self } else { self.in_operator(name) }
+    }
+
     pub fn with_help(mut self, help: impl Into<String>) -> Self {
         self.0.help = Some(help.into());
         self

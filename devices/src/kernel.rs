@@ -44,8 +44,8 @@ pub enum Kernel {
     /// with the second, which broadcasts. The output may be the first input itself.
     WriteWindow(Geometry),
     /// Turns indices of any integer type in `-size..size` into `Int64` ones in `0..size`.
-    /// Any other index is a `Runtime` error that names it.
-    WrapIndices { size: usize },
+    /// Any other index is a `Runtime` error that names it, as is a negative one without `negatives`.
+    WrapIndices { size: usize, negatives: bool },
     /// NumPy's `take`. The second input holds `Int64` indices; one outside the axis is an error.
     Gather { axis: usize },
     /// The reverse of `Gather`. Inputs: a base, indices, and updates shaped as `Gather`'s output.

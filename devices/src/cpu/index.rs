@@ -10,13 +10,19 @@ use crate::{Binary, DType, Machine, Operand, Result, bail};
 /// What finding one row costs, in elements of cheap arithmetic.
 const LOOKUP_COST: usize = 8;
 
-pub fn wrap(machine: &Machine, size: usize, indices: &Operand, out: &Operand) -> Result<()> {
+pub fn wrap(
+    machine: &Machine,
+    size: usize,
+    negatives: bool,
+    indices: &Operand,
+    out: &Operand,
+) -> Result<()> {
     assert_eq!(out.dtype(), DType::Int64);
     copy(machine, indices, out)?;
     let (signed, size) = (!indices.dtype().is_unsigned(), size as i64);
     // SAFETY: the output is contiguous, and is this kernel's to write.
     for index in unsafe { std::slice::from_raw_parts_mut(out.first::<i64>(), out.count()) } {
-        let lowest = if signed { -size } else { 0 };
+        let lowest = if signed && negatives { -size } else { 0 };
         if !(lowest..size).contains(index) {
             let given = if signed { i128::from(*index) } else { i128::from(*index as u64) };
             return out_of_range(given, size as usize);

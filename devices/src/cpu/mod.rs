@@ -78,7 +78,9 @@ fn launch_other(
         (WriteWindow(window), [base, values], [out]) => {
             copy::write_window(machine, window, base, values, out)
         }
-        (&WrapIndices { size }, [indices], [out]) => index::wrap(machine, size, indices, out),
+        (&WrapIndices { size, negatives }, [indices], [out]) => {
+            index::wrap(machine, size, negatives, indices, out)
+        }
         (&Gather { axis }, [x, indices], [out]) => index::gather(machine, axis, x, indices, out),
         (&Scatter { axis, add }, [base, indices, updates], [out]) => {
             index::scatter(machine, axis, add, [base, indices, updates], out)

@@ -159,7 +159,7 @@ fn wrap_indices() {
         let expected: Vec<_> =
             indices.scalars().map(|at| at.to_i64().rem_euclid(9).into()).collect();
         check(
-            &Kernel::WrapIndices { size: 9 },
+            &Kernel::WrapIndices { size: 9, negatives: true },
             &[&indices],
             (&shape, DType::Int64),
             &expected,
@@ -173,7 +173,8 @@ fn a_bad_index_is_named() {
     let index = |value, dtype| dense(&[1], dtype, |_| value);
     let [x, one, wrapped] = [(3, DType::Int8), (1, DType::Int8), (1, DType::Int64)]
         .map(|(size, dtype)| output(&[size], dtype));
-    let (wrap, scatter) = (Kernel::WrapIndices { size: 3 }, Kernel::Scatter { axis: 0, add: true });
+    let (wrap, scatter) =
+        (Kernel::WrapIndices { size: 3, negatives: true }, Kernel::Scatter { axis: 0, add: true });
     for (kernel, inputs, out, named) in [
         (&wrap, vec![&index(Scalar::Int(-4), DType::Int8)], &wrapped, "-4"),
         (
