@@ -172,7 +172,7 @@ impl Bench {
         let (beta1, beta2, epsilon) = (Real(0.9), Real(0.999), Real(1e-8));
         let kernel = Kernel::Optimizer(Optimizer::Adam { beta1, beta2, epsilon, nesterov, decay });
         for (name, m, g) in [("adam", 1.0, 1.0), ("adam, subnormal", 1e-44, 0.0)] {
-            let inputs = [self.input(shape), filled(m), filled(m), filled(g), scalar(0.01)];
+            let inputs = [self.input(shape), filled(m), filled(g), filled(g), scalar(0.01)];
             self.launch(&format!("{name} {shape:?}"), &kernel, &inputs, &inputs[..3]);
         }
         let (zero, one) = (Real(0.0), Real(1.0));

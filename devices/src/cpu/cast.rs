@@ -1,19 +1,19 @@
 //! Row functions that change the element type, as [`Element::from_scalar`] does.
 
-use half::slice::HalfFloatSliceExt;
+use std::hint::select_unpredictable;
 
 use super::Isa;
 use super::isa::vectorize;
 use super::memory::Address;
 use super::rows::{Row, generate, row};
-use crate::{Bool, DType, Element, f16, with_element};
+use crate::{Bool, DType, Element, with_element};
 
 /// The input and the output must not overlap.
 pub fn cast_row(from: DType, to: DType) -> Row {
     use DType::{BFloat16, Float16, Float32, Float64, Int32, UInt8};
     match (from, to) {
-        (Float16, Float32) => widen_f16,
-        (Float32, Float16) => narrow_f16,
+        (Float16, Float32) => row!(|x: u16| widen_f16(x)),
+        (Float32, Float16) => row!(|x: f32| round_to_f16(x)),
         (BFloat16, Float32) => row!(|x: u16| f32::from_bits(u32::from(x) << 16)),
         (Float32, BFloat16) => row!(|x: f32| round_to_bf16(x)),
         (Float32, Float64) => row!(|x: f32| f64::from(x)),
@@ -36,27 +36,29 @@ fn round_to_bf16(x: f32) -> u16 {
     const QUIET: u32 = 1 << 22;
     let bits = x.to_bits();
     let nearest_even = bits.wrapping_add(0x7fff + (bits >> 16 & 1));
-    (if x.is_nan() { bits | QUIET } else { nearest_even } >> 16) as u16
+    (select_unpredictable(x.is_nan(), bits | QUIET, nearest_even) >> 16) as u16
 }
 
-unsafe fn widen_f16(_: Isa, addresses: &[Address], count: usize) {
-    // SAFETY: the caller of a row vouches for both addresses.
-    let (from, to) = unsafe { slices::<f16, f32>(addresses, count) };
-    from.convert_to_f32_slice(to);
+/// How far apart the exponents of the two formats are, in the bits of an `f32`.
+const REBIAS: u32 = (127 - 15) << 23;
+/// The smallest normal `f16`.
+const F16_NORMAL: f32 = f32::from_bits(REBIAS + (1 << 23));
+
+#[inline(always)]
+fn widen_f16(x: u16) -> f32 {
+    let (sign, size) = (u32::from(x & 0x8000) << 16, u32::from(x & 0x7fff) << 13);
+    let normal = size + REBIAS + select_unpredictable(size >= 0x7c00 << 13, REBIAS, 0);
+    let subnormal = f32::from_bits(size + F16_NORMAL.to_bits()) - F16_NORMAL;
+    f32::from_bits(sign | select_unpredictable(size < 1 << 23, subnormal.to_bits(), normal))
 }
 
-unsafe fn narrow_f16(_: Isa, addresses: &[Address], count: usize) {
-    // SAFETY: the caller of a row vouches for both addresses.
-    let (from, to) = unsafe { slices::<f32, f16>(addresses, count) };
-    to.convert_from_f32_slice(from);
-}
-
-/// # Safety
-/// The two addresses must hold `count` elements each, and not overlap.
-unsafe fn slices<T, U>(addresses: &[Address], count: usize) -> (&[T], &'static mut [U]) {
-    use std::slice::{from_raw_parts, from_raw_parts_mut};
-    // SAFETY: the caller's promise.
-    unsafe {
-        (from_raw_parts(addresses[0].cast(), count), from_raw_parts_mut(addresses[1].cast(), count))
-    }
+#[inline(always)]
+fn round_to_f16(x: f32) -> u16 {
+    let (sign, size) = (x.to_bits() >> 16 & 0x8000, x.abs().to_bits());
+    let normal =
+        (size.wrapping_sub(REBIAS).wrapping_add(0xfff + (size >> 13 & 1)) >> 13).min(0x7c00);
+    // At one half, an `f32` has the same last place as a subnormal `f16`.
+    let subnormal = (x.abs() + 0.5).to_bits().wrapping_sub(0.5f32.to_bits());
+    let finite = select_unpredictable(x.abs() < F16_NORMAL, subnormal, normal);
+    (sign | select_unpredictable(x.is_nan(), 0x7e00, finite)) as u16
 }

@@ -43,6 +43,25 @@ impl Isa {
         Self::Baseline
     }
 
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    pub fn avx2(self) -> Option<V3> {
+        match self {
+            Self::Baseline => None,
+            Self::Avx2(simd) => Some(simd),
+            Self::Avx512(simd) => Some(*simd),
+        }
+    }
+
+    /// Whether multiplying a subnormal number takes about a hundred cycles, as on Intel's
+    /// processors. Only AMD's, where it costs little, have SSE4a.
+    pub fn has_slow_subnormals(self) -> bool {
+        #[cfg(target_arch = "x86_64")]
+        return self.avx2().is_some() && !is_x86_feature_detected!("sse4a");
+        #[cfg(not(target_arch = "x86_64"))]
+        false
+    }
+
     /// Runs `work`, compiled once for each instruction set. Only code that is inlined into it
     /// gains, so `work` and what it calls are `#[inline(always)]`.
     #[inline(always)]
@@ -77,6 +96,12 @@ impl Fma {
     #[inline(always)]
     pub fn mul_add(self, a: f32, b: f32, c: f32) -> f32 {
         if self.0 { a.mul_add(b, c) } else { a * b + c }
+    }
+
+    /// Whether [`Self::mul_add`] rounds once.
+    #[inline(always)]
+    pub fn is_exact(self) -> bool {
+        self.0
     }
 }
 

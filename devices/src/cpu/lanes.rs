@@ -1,14 +1,18 @@
 //! Kernels that go along one axis in order, on `ndarray` views of their strided input.
 
-use ndarray::{ArrayView1, ArrayViewMut1, Axis, IxDyn, Slice, Zip};
+use ndarray::{ArrayView2, ArrayViewMut2, Axis, Ix2, Slice};
+use smallvec::SmallVec;
 
-use super::memory::{Address, Staged, compute_as, raw_view, view};
+use super::memory::{Address, Staged, compute_as, raw_view};
 use super::number::{Number, with_number, working};
-use super::split;
+use super::walk::{Step, Walk};
+use super::{chunks, split};
 use crate::{Element, Geometry, Machine, Operand, Result, Shape};
 
 /// What an element costs, in elements of cheap vector arithmetic.
 const COST: usize = 4;
+/// The most lanes that advance together.
+const WIDTH: usize = 256;
 
 pub fn arg_extreme(
     machine: &Machine,
@@ -19,25 +23,25 @@ pub fn arg_extreme(
 ) -> Result<()> {
     let dtype = working(x.dtype());
     let x = Staged::typed(machine, x, dtype)?;
-    with_number!(dtype, T => for_each_lane(machine, axis, &x.operand(), out, 1, &|lane, mut index| {
-        index[0] = if largest { first_best(lane, T::le) } else { first_best(lane, T::ge) };
+    with_number!(dtype, T => for_each_sheet(machine, axis, &x.operand(), out, 1, &|lanes, out| {
+        if largest { first_best(lanes, out, T::le) } else { first_best(lanes, out, T::ge) }
     }));
     Ok(())
 }
 
 /// `no_better` is false where either side is NaN.
-fn first_best<T: Number>(lane: ArrayView1<T>, no_better: impl Fn(&T, &T) -> bool) -> i64 {
-    let mut best = (0, lane[0]);
-    for index in 0..lane.len() {
-        let value = lane[index];
-        if !no_better(&value, &best.1) {
-            best = (index, value);
-            if value.is_nan() {
-                break;
-            }
+fn first_best<T: Number>(
+    lanes: ArrayView2<T>,
+    mut out: ArrayViewMut2<i64>,
+    no_better: impl Fn(&T, &T) -> bool,
+) {
+    let start = |lane| (lanes[[lane, 0]], 0);
+    let best = scan(lanes, start, |(best, at), _, index, value| {
+        if !no_better(&value, best) && !best.is_nan() {
+            (*best, *at) = (value, index as i64);
         }
-    }
-    best.0 as i64
+    });
+    out.iter_mut().zip(best).for_each(|(out, (_, at))| *out = at);
 }
 
 pub fn cumulative_sum(machine: &Machine, axis: usize, x: &Operand, out: &Operand) -> Result<()> {
@@ -45,28 +49,54 @@ pub fn cumulative_sum(machine: &Machine, axis: usize, x: &Operand, out: &Operand
     let x = Staged::typed(machine, x, dtype)?;
     compute_as(machine, dtype, out, &|out| {
         with_number!(dtype, T => {
-            for_each_lane(machine, axis, &x.operand(), out, length, &running_sum::<T>);
+            for_each_sheet(machine, axis, &x.operand(), out, length, &running_sums::<T>);
         });
         Ok(())
     })
 }
 
-fn running_sum<T: Number>(lane: ArrayView1<T>, mut sums: ArrayViewMut1<T>) {
-    let mut total = T::Total::ZERO;
-    for index in 0..lane.len() {
-        total = total.plus(T::Total::from_scalar(lane[index].to_scalar()));
-        sums[index] = T::from_scalar(total.to_scalar());
-    }
+fn running_sums<T: Number>(lanes: ArrayView2<T>, mut sums: ArrayViewMut2<T>) {
+    let start = |_| T::Total::ZERO;
+    scan(lanes, start, move |total, lane, index, value| {
+        *total = total.plus(T::Total::from_scalar(value.to_scalar()));
+        sums[[lane, index]] = T::from_scalar(total.to_scalar());
+    });
 }
 
-/// Calls `work` with each lane of `x` along `axis`, and the `length` elements of `out` for it.
-fn for_each_lane<T: Element, U: Element>(
+/// Steps each lane's state through its elements, given with their lane and index. Lanes that
+/// share cache lines advance together.
+#[inline(always)]
+fn scan<T: Copy, S: Copy>(
+    lanes: ArrayView2<T>,
+    start: impl Fn(usize) -> S,
+    mut step: impl FnMut(&mut S, usize, usize, T),
+) -> SmallVec<[S; WIDTH]> {
+    let mut states: SmallVec<[S; WIDTH]> = (0..lanes.nrows()).map(start).collect();
+    if lanes.nrows() > 4 && lanes.strides()[0].abs() < lanes.strides()[1].abs() {
+        for (index, values) in lanes.axis_iter(Axis(1)).enumerate() {
+            for (lane, state) in states.iter_mut().enumerate() {
+                step(state, lane, index, values[lane]);
+            }
+        }
+    } else {
+        for (lane, (state, values)) in states.iter_mut().zip(lanes.outer_iter()).enumerate() {
+            let mut local = *state;
+            (0..values.len()).for_each(|index| step(&mut local, lane, index, values[index]));
+            *state = local;
+        }
+    }
+    states
+}
+
+/// Calls `work` with up to [`WIDTH`] lanes of `x` along `axis` as rows, and with `length`
+/// elements of `out` for each.
+fn for_each_sheet<T: Element, U: Element>(
     machine: &Machine,
     axis: usize,
     x: &Operand,
     out: &Operand,
     length: usize,
-    work: &(dyn Fn(ArrayView1<T>, ArrayViewMut1<U>) + Sync),
+    work: &(dyn Fn(ArrayView2<T>, ArrayViewMut2<U>) + Sync),
 ) {
     let mut shape = Shape::from_slice(x.shape());
     shape[axis] = length;
@@ -75,19 +105,43 @@ fn for_each_lane<T: Element, U: Element>(
     if out.count() == 0 {
         return;
     }
-    let (input, target) = (view::<T>(x), Address::new(out.first::<U>()));
-    let shared = (0..shape.len()).find(|&other| other != axis && shape[other] > 1);
-    let parts = shared.map_or(1, |shared| shape[shared]);
-    split(machine, parts, x.count() / parts * COST, &|part| {
-        let mut input = input.view();
-        // SAFETY: the layout covers the contiguous output exactly.
-        let mut output = unsafe { raw_view(target.cast::<U>(), IxDyn(&shape), &layout.strides) };
-        if let Some(shared) = shared.map(Axis) {
-            input.slice_axis_inplace(shared, Slice::from(part.clone()));
-            output.slice_axis_inplace(shared, Slice::from(part));
+    let others = || (0..shape.len()).filter(|&other| other != axis);
+    let across = others().rfind(|&other| shape[other] > 1);
+    let outer: Shape = others().filter(|&other| Some(other) != across).collect();
+    let sides = |shape: &[usize]| Ix2(across.map_or(1, |across| shape[across]), shape[axis]);
+    let steps = |strides: &[isize]| [across.map_or(0, |across| strides[across]), strides[axis]];
+    let walk = Walk::new(outer.iter().rev().map(|&axis| Step {
+        size: shape[axis],
+        strides: [x.strides()[axis], layout.strides[axis]],
+    }));
+    let (from, to) = (Address::new(x.first::<T>()), Address::new(out.first::<U>()));
+    let width = sides(&shape)[0];
+    split(machine, out.count() / length, x.shape()[axis] * COST, &|lanes| {
+        for sheet in lanes.start / width..lanes.end.div_ceil(width) {
+            let [x_offset, out_offset] = walk.offsets(sheet);
+            let first = sheet * width;
+            for part in
+                chunks(lanes.start.saturating_sub(first)..width.min(lanes.end - first), WIDTH)
+            {
+                // SAFETY: each sheet lies inside its operand, no other task has these lanes, and
+                // the output overlaps no input.
+                let (input, output) = unsafe {
+                    let mut input = raw_view(
+                        from.cast::<T>().offset(x_offset),
+                        sides(x.shape()),
+                        &steps(x.strides()),
+                    );
+                    let mut output = raw_view(
+                        to.cast::<U>().offset(out_offset),
+                        sides(&shape),
+                        &steps(&layout.strides),
+                    );
+                    input.slice_axis_inplace(Axis(0), Slice::from(part.clone()));
+                    output.slice_axis_inplace(Axis(0), Slice::from(part));
+                    (input.deref_into_view(), output.deref_into_view_mut())
+                };
+                work(input, output);
+            }
         }
-        // SAFETY: no other task has this part, and the output overlaps no input.
-        let mut output = unsafe { output.deref_into_view_mut() };
-        Zip::from(input.lanes(Axis(axis))).and(output.lanes_mut(Axis(axis))).for_each(work);
     });
 }

@@ -63,9 +63,10 @@ pub fn log(fma: Fma, x: f32) -> f32 {
     let curve = fma.mul_add(polynomial(fma, f, TAIL), f, -0.5);
     let small = fma.mul_add(curve, f * f, exponent * LN_2_LOW) + f;
     let result = fma.mul_add(exponent, LN_2_HIGH, small);
-    let result = if x < f32::INFINITY { result } else { x };
-    let result = if x < 0.0 { f32::NAN } else { result };
-    if x == 0.0 { f32::NEG_INFINITY } else { result }
+    let special = if x == 0.0 { f32::NEG_INFINITY } else { x };
+    let special = if x < 0.0 { f32::NAN } else { special };
+    let is_ordinary = x.to_bits().wrapping_sub(1) < f32::MAX.to_bits();
+    std::hint::select_unpredictable(is_ordinary, result, special)
 }
 
 #[inline(always)]

@@ -104,15 +104,25 @@ fn multiply(
     }
 }
 
-/// Halves the longer side while the halves are worth a task. Each cut makes the library pack the
-/// other input once more, so the more blocks there are, the larger each must be.
+/// Halves the blocks while the halves are worth a task. Each cut makes the library read the other
+/// input once more, so the more blocks there are, the larger each must be.
 fn block_shape(products: usize, [mut m, mut n, k]: [usize; 3]) -> [usize; 2] {
+    /// The library packs a strip of columns once for all rows. This many stay in the cache.
+    const STRIP: usize = 192;
     let mut blocks = products;
+    if m >= 256 && k >= 256 && n > 2 * STRIP {
+        // Rows are cut too, so that the narrow last strip leaves two threads equal shares.
+        blocks *= 2 * n.div_ceil(STRIP);
+        (m, n) = (m.div_ceil(2).next_multiple_of(4), STRIP);
+    }
     while blocks < 256 && (m * n).saturating_mul(k) >= (1 << 19) * blocks.pow(3).min(256) {
-        match m.max(n) {
-            ..32 => break,
-            longer if longer == n => n = n.div_ceil(2).next_multiple_of(8),
-            _ => m = m.div_ceil(2).next_multiple_of(4),
+        // Other kernels share out rows, so a cut between rows leaves each thread its cached data.
+        if m >= 128 || m >= n.max(16) {
+            m = m.div_ceil(2).next_multiple_of(4);
+        } else if n >= 32 {
+            n = n.div_ceil(2).next_multiple_of(16);
+        } else {
+            break;
         }
         blocks *= 2;
     }

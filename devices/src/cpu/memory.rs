@@ -2,10 +2,10 @@
 
 use std::mem::MaybeUninit;
 
-use ndarray::{ArrayViewD, Axis, Dimension, IxDyn, RawArrayViewMut, ShapeBuilder};
+use ndarray::{Axis, Dimension, RawArrayViewMut, ShapeBuilder};
 
 use super::copy::copy;
-use crate::{Array, DType, Element, Machine, Operand, Result, TensorType};
+use crate::{Array, DType, Machine, Operand, Result, TensorType};
 
 /// Elements in a tile. A few tiles fit in the first-level cache together.
 pub const TILE: usize = 1024;
@@ -148,12 +148,6 @@ pub fn compute_as(
     let result = scratch(machine, out.shape(), dtype, out)?;
     compute(&result.operand())?;
     copy(machine, &result.operand(), out)
-}
-
-/// An input as `ndarray` sees it. No kernel that uses this may write to its input.
-pub fn view<'a, T: Element>(x: &Operand<'a>) -> ArrayViewD<'a, T> {
-    // SAFETY: an operand's elements lie inside a buffer that outlives it, and are only read.
-    unsafe { raw_view(x.first::<T>(), IxDyn(x.shape()), x.strides()).deref_into_view() }
 }
 
 /// The view whose index `i` is at `first + i · strides`, where strides may be zero or negative.

@@ -1,10 +1,10 @@
 //! Quantiles of the standard normal distribution, by Wichura's algorithm AS 241 (1988).
 
-use std::f64::consts::FRAC_1_SQRT_2;
+use std::f64::consts::{FRAC_1_SQRT_2, LN_2};
 
 use super::Isa;
-use super::isa::vectorize;
 use super::memory::TILE;
+use super::rows::replace;
 
 /// A numerator and a denominator, with the highest power first.
 type Rational = [[f64; 8]; 2];
@@ -97,22 +97,47 @@ pub fn quantiles(
     probability: impl Fn(u64) -> f64 + Copy,
     scale: impl Fn(f64) -> f64 + Copy,
 ) {
-    // The few that fall in a tail are set aside, so that the rest need no branch.
-    let (mut tails, mut count) = ([(0, 0.0); TILE], 0);
+    // The few that fall in a tail are set aside, so that neither part needs a branch.
+    let (mut places, mut tails, mut count) = ([0; TILE], [0.0; TILE], 0);
     for (index, &word) in words.iter().enumerate() {
-        tails[count] = (index, probability(word));
-        count += usize::from((tails[count].1 - 0.5).abs() > CENTRE_REACH);
+        (places[count], tails[count]) = (index as u16, probability(word));
+        count += usize::from((tails[count] - 0.5).abs() > CENTRE_REACH);
     }
-    let central = &mut *words;
-    vectorize!(isa, |_| for word in central {
-        let q = probability(*word) - 0.5;
-        *word = scale(q * evaluate(&CENTRE, CENTRE_REACH * CENTRE_REACH - q * q)).to_bits();
-    });
-    for &(index, p) in &tails[..count] {
-        let r = (-libm::log(p.min(1.0 - p).max(f64::MIN_POSITIVE))).sqrt();
-        let z = if r <= 5.0 { evaluate(&TAIL, r - 1.6) } else { evaluate(&FAR_TAIL, r - 5.0) };
-        words[index] = scale(z.copysign(p - 0.5)).to_bits();
+    replace(
+        isa,
+        words,
+        #[inline(always)]
+        move |word| {
+            let q = probability(word) - 0.5;
+            scale(q * evaluate(&CENTRE, CENTRE_REACH * CENTRE_REACH - q * q)).to_bits()
+        },
+    );
+    replace(
+        isa,
+        &mut tails[..count],
+        #[inline(always)]
+        move |p| {
+            let r = (-log(p.min(1.0 - p).max(f64::MIN_POSITIVE))).sqrt();
+            let (near, far) = (evaluate(&TAIL, r - 1.6), evaluate(&FAR_TAIL, r - 5.0));
+            scale(if r <= 5.0 { near } else { far }.copysign(p - 0.5))
+        },
+    );
+    for (&place, value) in places.iter().zip(&tails[..count]) {
+        words[usize::from(place)] = value.to_bits();
     }
+}
+
+/// The logarithm of a positive normal number, as vector code that rounds alike on every system.
+#[inline(always)]
+fn log(x: f64) -> f64 {
+    let exponent = (x.to_bits() as i64 - FRAC_1_SQRT_2.to_bits() as i64) >> 52;
+    let near_one = f64::from_bits(x.to_bits().wrapping_sub((exponent << 52) as u64));
+    let s = (near_one - 1.0) / (near_one + 1.0);
+    let mut series = 0.0;
+    for term in (0..10).rev() {
+        series = series * (s * s) + 2.0 / f64::from(2 * term + 1);
+    }
+    f64::from(exponent as i32) * LN_2 + s * series
 }
 
 /// The standard normal distribution between two bounds.

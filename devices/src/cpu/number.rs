@@ -61,20 +61,19 @@ pub trait Number: Element + PartialOrd {
     fn magnitude(self) -> Self;
 
     #[inline(always)]
+    #[expect(clippy::eq_op, reason = "only NaN differs from itself")]
     fn is_nan(self) -> bool {
-        self.partial_cmp(&self).is_none()
+        self != self
     }
 
     #[inline(always)]
     fn larger(self, other: Self) -> Self {
-        let larger = if self > other { self } else { other };
-        if self.is_nan() { self } else { larger }
+        if (self > other) | self.is_nan() { self } else { other }
     }
 
     #[inline(always)]
     fn smaller(self, other: Self) -> Self {
-        let smaller = if self < other { self } else { other };
-        if self.is_nan() { self } else { smaller }
+        if (self < other) | self.is_nan() { self } else { other }
     }
 
     #[inline(always)]
@@ -178,9 +177,17 @@ macro_rules! floats {
                 fn times(self, b: Self) -> Self = self * b;
                 fn over(self, b: Self) -> Self = self / b;
                 fn remainder(self, b: Self) -> Self = self % b;
-                fn power(self, b: Self) -> Self = self.powf(b);
                 fn negated(self) -> Self = -self;
                 fn magnitude(self) -> Self = self.abs();
+            }
+
+            #[inline(always)]
+            fn power(self, exponent: Self) -> Self {
+                match exponent {
+                    2.0 => self * self,
+                    3.0 => self * self * self,
+                    _ => self.powf(exponent),
+                }
             }
 
             /// Flooring the rounded quotient would make `1 // 0.1` ten, though the remainder says nine.

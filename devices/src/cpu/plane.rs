@@ -5,13 +5,16 @@ use ndarray::{Ix2, Zip};
 use super::Isa;
 use super::isa::vectorize;
 use super::memory::{Address, raw_view, with_bits};
+use super::rows::keep_loop;
 use super::walk::Plane;
 use crate::DType;
 
-/// The side of a square that is transposed in registers.
+/// The side of a square that is transposed in registers, and a piece of a short row.
 const SIDE: usize = 8;
-/// Source columns that a transposition reads together, so that it writes whole cache lines.
-const BAND: usize = 32;
+/// The side of a patch of squares that are transposed together, so that cache lines are used whole.
+const PATCH: usize = 16;
+/// Rows up to this long are copied sooner than `memcpy` is called.
+const SHORT: usize = 64;
 
 /// Copies from the plane's first view, which starts at `from`, to its second.
 ///
@@ -34,16 +37,37 @@ unsafe fn copy<T: Copy>(isa: Isa, from: *mut T, to: *mut T, plane: Plane<2>) {
     let starts = (0..rows.size).map(row);
     // SAFETY: each arm touches only the plane's elements.
     unsafe {
-        match columns.strides {
-            [1, 1] => starts.for_each(|(from, to)| to.copy_from(from, columns.size)),
-            [0, 1] => vectorize!(isa, |_| for (from, to) in starts {
-                std::slice::from_raw_parts_mut(to, columns.size).fill(from.read());
+        match (columns.strides, columns.size) {
+            ([1, 1], SIDE..=SHORT) => vectorize!(isa, |_| for (from, to) in starts {
+                pieces(columns.size, |at| *piece(to.add(at)) = *piece(from.add(at)));
             }),
-            [_, 1] if rows.strides[0] == 1 && rows.size >= SIDE && columns.size >= SIDE => {
-                vectorize!(isa, |_| transpose(from, to, &plane));
+            ([1, 1], length) => starts.for_each(|(from, to)| to.copy_from(from, length)),
+            ([0, 1], SIDE..) => vectorize!(isa, |_| for (from, to) in starts {
+                let values = [from.read(); SIDE];
+                pieces(columns.size, |at| *piece(to.add(at)) = values);
+            }),
+            ([_, 1], SIDE..) if rows.strides[0] == 1 && rows.size >= SIDE => {
+                transpose(isa, from, to, &plane);
             }
             _ => copy_strided(from, to, &plane),
         }
+    }
+}
+
+#[inline(always)]
+fn piece<T>(first: *mut T) -> *mut [T; SIDE] {
+    first.cast()
+}
+
+/// Visits the starts of pieces that cover `length`, which is at least [`SIDE`]. The last piece
+/// overlaps its neighbour.
+#[inline(always)]
+fn pieces(length: usize, mut visit: impl FnMut(usize)) {
+    let mut at = 0;
+    while at < length {
+        keep_loop();
+        visit(at.min(length - SIDE));
+        at += SIDE;
     }
 }
 
@@ -51,11 +75,8 @@ unsafe fn copy<T: Copy>(isa: Isa, from: *mut T, to: *mut T, plane: Plane<2>) {
 /// As for [`copy`].
 unsafe fn copy_strided<T: Copy>(from: *mut T, to: *mut T, Plane { rows, columns, .. }: &Plane<2>) {
     // The longer side goes innermost, where a step is cheapest.
-    let (outer, inner) = if columns.size < SIDE && rows.size > columns.size {
-        (columns, rows)
-    } else {
-        (rows, columns)
-    };
+    let narrow = columns.size < SIDE && rows.size > columns.size;
+    let (outer, inner) = if narrow { (columns, rows) } else { (rows, columns) };
     let shape = Ix2(outer.size, inner.size);
     // SAFETY: both views hold exactly the plane's elements.
     unsafe {
@@ -65,32 +86,84 @@ unsafe fn copy_strided<T: Copy>(from: *mut T, to: *mut T, Plane { rows, columns,
     }
 }
 
-/// Copies in squares, of which the last in each direction overlaps its neighbour.
-///
+type Square<T> = [[T; SIDE]; SIDE];
+
 /// # Safety
 /// As for [`copy`]. The source's columns and the target's rows must be contiguous, and at least
 /// [`SIDE`] long.
+unsafe fn transpose<T: Copy>(isa: Isa, from: *mut T, to: *mut T, plane: &Plane<2>) {
+    #[cfg(target_arch = "x86_64")]
+    if let (4, Some(simd)) = (size_of::<T>(), isa.avx2()) {
+        // SAFETY: the caller's promise. Shuffles move the bits of any 4-byte type unchanged.
+        return vectorize!(isa, |_| unsafe {
+            by_squares(
+                from.cast(),
+                to.cast(),
+                plane,
+                #[inline(always)]
+                |square| shuffle(simd, square),
+            )
+        });
+    }
+    use std::array::from_fn;
+    let flip = |square: Square<T>| from_fn(|row| from_fn(|column| square[column][row]));
+    // SAFETY: the caller's promise.
+    vectorize!(isa, |_| unsafe { by_squares(from, to, plane, flip) })
+}
+
+/// # Safety
+/// As for [`transpose`].
 #[inline(always)]
-unsafe fn transpose<T: Copy>(from: *mut T, to: *mut T, Plane { rows, columns, .. }: &Plane<2>) {
+unsafe fn by_squares<T: Copy>(
+    from: *mut T,
+    to: *mut T,
+    Plane { rows, columns, .. }: &Plane<2>,
+    flip: impl Fn(Square<T>) -> Square<T>,
+) {
     let (across, down) = (columns.strides[0], rows.strides[1]);
-    for band in (0..columns.size).step_by(BAND) {
-        for row in (0..rows.size).step_by(SIDE).map(|row| row.min(rows.size - SIDE)) {
-            for column in (band..columns.size.min(band + BAND)).step_by(SIDE) {
-                let column = column.min(columns.size - SIDE);
-                // SAFETY: the square is inside the plane.
+    for top in (0..rows.size).step_by(PATCH) {
+        for left in (0..columns.size).step_by(PATCH) {
+            for (row, column) in [(0, 0), (0, SIDE), (SIDE, 0), (SIDE, SIDE)] {
+                if top + row >= rows.size || left + column >= columns.size {
+                    continue;
+                }
+                let row = (top + row).min(rows.size - SIDE);
+                let column = (left + column).min(columns.size - SIDE);
+                // SAFETY: a square at an edge is moved inwards, so each lies inside the plane.
                 unsafe {
                     let from = from.offset(column as isize * across).add(row);
                     let to = to.offset(row as isize * down).add(column);
-                    let square: [[T; SIDE]; SIDE] = std::array::from_fn(|i| {
-                        from.offset(i as isize * across).cast::<[T; SIDE]>().read()
-                    });
-                    for i in 0..SIDE {
-                        to.offset(i as isize * down)
-                            .cast::<[T; SIDE]>()
-                            .write(square.map(|line| line[i]));
+                    let square = std::array::from_fn(|i| *piece(from.offset(i as isize * across)));
+                    for (i, line) in flip(square).into_iter().enumerate() {
+                        *piece(to.offset(i as isize * down)) = line;
                     }
                 }
             }
         }
     }
+}
+
+/// Swaps single elements, then pairs, then halves of lines.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+fn shuffle(simd: pulp::x86::V3, square: Square<f32>) -> Square<f32> {
+    let mut lines: [std::arch::x86_64::__m256; SIDE] = pulp::cast(square);
+    let avx = simd.avx;
+    for i in [0, 2, 4, 6] {
+        let (a, b) = (lines[i], lines[i + 1]);
+        (lines[i], lines[i + 1]) = (avx._mm256_unpacklo_ps(a, b), avx._mm256_unpackhi_ps(a, b));
+    }
+    for i in [0, 4] {
+        let [a, b, c, d] = [lines[i], lines[i + 1], lines[i + 2], lines[i + 3]];
+        lines[i] = avx._mm256_shuffle_ps::<0x44>(a, c);
+        lines[i + 1] = avx._mm256_shuffle_ps::<0xee>(a, c);
+        lines[i + 2] = avx._mm256_shuffle_ps::<0x44>(b, d);
+        lines[i + 3] = avx._mm256_shuffle_ps::<0xee>(b, d);
+    }
+    for i in 0..4 {
+        let (a, b) = (lines[i], lines[i + 4]);
+        lines[i] = avx._mm256_permute2f128_ps::<0x20>(a, b);
+        lines[i + 4] = avx._mm256_permute2f128_ps::<0x31>(a, b);
+    }
+    pulp::cast(lines)
 }

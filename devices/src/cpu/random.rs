@@ -2,9 +2,9 @@
 //! into 64 bits, and the inverse of the distribution function turns those into its value.
 
 use super::cast::cast_row;
-use super::isa::vectorize;
 use super::memory::{Address, Staged, TILE};
 use super::normal::{self, Truncated};
+use super::rows::replace;
 use super::walk::{Plane, Walk};
 use super::{chunks, split};
 use crate::{DType, Distribution, Element, Geometry, Machine, Operand, Result, Scalar};
@@ -36,10 +36,12 @@ pub fn draw(
                 walk.planes(chunk.clone(), |done, plane| {
                     write_positions(&mut words[done..], window.offset, plane);
                 });
-                let positions = &mut *words;
-                vectorize!(isa, |_| for word in positions {
-                    *word = philox(key, *word);
-                });
+                replace(
+                    isa,
+                    words,
+                    #[inline(always)]
+                    move |position| philox(key, position),
+                );
                 finish(words);
                 let addresses = [Address::new(words.as_mut_ptr()), target.skip(chunk.start, dtype)];
                 // SAFETY: the tile holds the chunk, which is inside the contiguous output.
@@ -52,9 +54,9 @@ pub fn draw(
             let (low, high) = (low.0, high.0);
             let (least, most) = (-at_most(-low, dtype), at_most(high.next_down(), dtype));
             generate(DType::Float64, &|words| {
-                vectorize!(isa, |_| for word in words {
-                    let share = fraction(*word);
-                    *word = (low * (1.0 - share) + high * share).min(most).max(least).to_bits();
+                replace(isa, words, move |word| {
+                    let share = fraction(word);
+                    (low * (1.0 - share) + high * share).min(most).max(least).to_bits()
                 })
             });
         }

@@ -3,6 +3,8 @@
 //! A pass joins only a short run of elements into each result, and the next pass joins those. That
 //! keeps long sums accurate, and gives threads work whose order they cannot change.
 
+use std::hint::black_box;
+
 use smallvec::SmallVec;
 
 use super::copy::{copy, fill};
@@ -224,7 +226,8 @@ pub fn fold_rows(op: Reduction, dtype: DType) -> Fold {
     })
 }
 
-/// Keeps 32 partial results while the row lasts, then 8, then one.
+/// Keeps 32 partial results while the row lasts, then 8, then one. `black_box` makes the
+/// compiler choose each stage's vectors by its own width, and not by the last stage's.
 #[inline(always)]
 fn fold<T: Copy>(row: &[T], join: impl Fn(T, T) -> T + Copy) -> T {
     #[inline(always)]
@@ -234,6 +237,7 @@ fn fold<T: Copy>(row: &[T], join: impl Fn(T, T) -> T + Copy) -> T {
         join: impl Fn(T, T) -> T,
     ) -> [T; N] {
         for b in rest {
+            rows::keep_loop();
             for lane in 0..N {
                 a[lane] = join(a[lane], b[lane]);
             }
@@ -249,11 +253,13 @@ fn fold<T: Copy>(row: &[T], join: impl Fn(T, T) -> T + Copy) -> T {
         return row[1..].iter().fold(row[0], |a, &b| join(a, b));
     }
     let (eight, rest): ([T; 8], _) = match row.as_chunks::<32>() {
-        ([first, blocks @ ..], rest) => (narrow(&lanes(*first, blocks, join), join), rest),
+        ([first, blocks @ ..], rest) => {
+            (narrow(&black_box(lanes(*first, blocks, join)), join), rest)
+        }
         _ => (narrow(&row[..8], join), &row[8..]),
     };
     let (blocks, rest) = rest.as_chunks::<8>();
-    let four: [T; 4] = narrow(&lanes(eight, blocks, join), join);
+    let four: [T; 4] = narrow(&black_box(lanes(eight, blocks, join)), join);
     let [a, b] = narrow(&four, join);
     rest.iter().fold(join(a, b), |a, &b| join(a, b))
 }

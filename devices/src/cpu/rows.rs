@@ -1,5 +1,7 @@
 //! Row functions: one operation, on one working type, over contiguous elements.
 
+use std::sync::atomic::{Ordering, compiler_fence};
+
 use super::isa::vectorize;
 use super::memory::{Address, with_bits};
 use super::number::{Float, Integer, Number};
@@ -16,6 +18,13 @@ pub type Row = unsafe fn(Isa, &[Address], usize);
 /// Elements that are all read before any is written, which lets a row vectorise in place.
 const BLOCK: usize = 16;
 
+/// Costs nothing, but stops the compiler from vectorising across the rounds of the enclosing loop.
+/// Where each round is a vector already, that would gather its lanes one by one.
+#[inline(always)]
+pub fn keep_loop() {
+    compiler_fence(Ordering::SeqCst);
+}
+
 /// Sets element `i` of each output to its part of `element(i)`, for each `i` below `count`.
 ///
 /// # Safety
@@ -27,6 +36,7 @@ pub unsafe fn generate<T: Copy + Default, const N: usize>(
     element: impl Fn(usize) -> [T; N],
 ) {
     for start in (0..count / BLOCK).map(|block| block * BLOCK) {
+        keep_loop();
         let mut blocks = [[T::default(); BLOCK]; N];
         for lane in 0..BLOCK {
             for (block, value) in blocks.iter_mut().zip(element(start + lane)) {
@@ -39,11 +49,27 @@ pub unsafe fn generate<T: Copy + Default, const N: usize>(
         }
     }
     for index in (0..count % BLOCK).map(|lane| count / BLOCK * BLOCK + lane) {
+        keep_loop();
         for (output, value) in outputs.iter().zip(element(index)) {
             // SAFETY: the index is below `count`.
             unsafe { output.set(index, value) };
         }
     }
+}
+
+/// Replaces each element by `new` of it.
+#[inline(always)]
+pub fn replace<T: Copy + Default>(isa: Isa, elements: &mut [T], new: impl Fn(T) -> T) {
+    let (first, count) = (Address::new(elements.as_mut_ptr()), elements.len());
+    // SAFETY: the slice holds `count` elements.
+    vectorize!(isa, |_| unsafe {
+        generate(
+            [first],
+            count,
+            #[inline(always)]
+            |index| [new(first.get(index))],
+        )
+    });
 }
 
 /// Makes a [`Row`] from a formula for one element. A `scalar` formula calls the system's maths
@@ -194,12 +220,32 @@ fn unary_number<T: Number>(op: Unary) -> Option<Row> {
 
 #[inline]
 fn binary_float<T: Float>(op: Binary) -> Option<Row> {
-    if op == Binary::Div { Some(row!(|a: T, b: T| a.over(b))) } else { binary_number::<T>(op) }
+    match op {
+        Binary::Div => Some(row!(|a: T, b: T| a.over(b))),
+        Binary::Pow => Some(power::<T>),
+        _ => binary_number::<T>(op),
+    }
+}
+
+/// A [`Row`] that vectorises squares and cubes, which are most of the powers that networks take.
+unsafe fn power<T: Float>(isa: Isa, addresses: &[Address], count: usize) {
+    // SAFETY: a row's caller vouches for `count` elements at each address.
+    let exponents = unsafe { std::slice::from_raw_parts(addresses[1].cast::<T>(), count) };
+    let all =
+        |value| vectorize!(isa, |_| exponents.iter().fold(true, |all, &b| all & (b == value)));
+    let row: Row = match exponents.first().filter(|&&first| all(first)).map(|first| first.widen()) {
+        Some(2.0) => row!(|a: T, _b: T| a.power(T::narrow(2.0))),
+        Some(3.0) => row!(|a: T, _b: T| a.power(T::narrow(3.0))),
+        _ => row!(scalar |a: T, b: T| a.power(b)),
+    };
+    // SAFETY: as above.
+    unsafe { row(isa, addresses, count) }
 }
 
 fn binary_integer<T: Integer>(op: Binary) -> Option<Row> {
     Some(match op {
         Binary::Div => row!(scalar |a: T, b: T| a.over(b)),
+        Binary::Pow => row!(scalar |a: T, b: T| a.power(b)),
         Binary::And => row!(|a: T, b: T| a & b),
         Binary::Or => row!(|a: T, b: T| a | b),
         Binary::Xor => row!(|a: T, b: T| a ^ b),
@@ -216,7 +262,6 @@ fn binary_number<T: Number>(op: Binary) -> Option<Row> {
         Binary::FloorDiv => row!(scalar |a: T, b: T| a.floor_over(b)),
         Binary::Mod => row!(scalar |a: T, b: T| a.remainder(b)),
         Binary::FloorMod => row!(scalar |a: T, b: T| a.floor_remainder(b)),
-        Binary::Pow => row!(scalar |a: T, b: T| a.power(b)),
         Binary::Maximum => row!(|a: T, b: T| a.larger(b)),
         Binary::Minimum => row!(|a: T, b: T| a.smaller(b)),
         Binary::ReluGrad => row!(|a: T, b: T| if b > T::ZERO { a } else { T::ZERO }),

@@ -1,6 +1,7 @@
 //! Reads any view as contiguous rows of a chosen type.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::cast::cast_row;
 use super::memory::{Address, Staged, TILE, Tile};
@@ -8,7 +9,7 @@ use super::plane::copy_plane;
 use super::rows::Row;
 use super::walk::{Plane, Step, Walk};
 use super::{Isa, chunks};
-use crate::{Array, DType, Machine, Operand, Result};
+use crate::{Buffer, DType, Machine, Operand, Result};
 
 /// Rows at least this long are read where they lie. Shorter ones are cheaper to gather.
 const LONG_ROW: usize = 128;
@@ -24,7 +25,7 @@ pub struct Source {
     dtype: DType,
     cast: Option<Row>,
     isa: Isa,
-    _copy: Option<Array>,
+    _copy: Option<Arc<Buffer>>,
 }
 
 impl Source {
@@ -37,7 +38,7 @@ impl Source {
             && let Staged::Copy(copy) = Staged::copy(machine, x, x.dtype())?
         {
             source = Self::in_place(machine, &copy.operand(), shape, dtype);
-            source._copy = Some(copy);
+            source._copy = Some(copy.buffer().clone());
         }
         Ok(source)
     }

@@ -199,3 +199,27 @@ fn a_bad_index_is_named() {
         );
     }
 }
+
+#[test]
+fn every_16_bit_float_and_every_tie_converts() {
+    let patterns = machine().array(&[1 << 16], &Vec::from_iter(0..=u16::MAX)).unwrap();
+    for dtype in [DType::Float16, DType::BFloat16] {
+        let x = Array::new(patterns.buffer().clone(), patterns.geometry().clone(), dtype);
+        check(&Kernel::Copy, &[&x], (x.shape(), DType::Float32), &values(&x), EXACT);
+        let around_tie = |pair: &[f64]| {
+            let (exact, tie) = (pair[0] as f32, pair[0].midpoint(pair[1]) as f32);
+            [exact, tie.next_down(), tie, tie.next_up()]
+        };
+        let mut wide: Vec<f32> = floats(&x).windows(2).flat_map(around_tie).collect();
+        wide.extend([65519.996, 65520.0, f32::MAX, f32::from_bits(u32::MAX)]);
+        let round = |&x: &f32| match dtype {
+            DType::Float16 => f16::from_f32(x).to_scalar(),
+            _ => bf16::from_f32(x).to_scalar(),
+        };
+        let (x, expected) = (
+            machine().array(&[wide.len()], &wide).unwrap(),
+            Vec::from_iter(wide.iter().map(round)),
+        );
+        check(&Kernel::Copy, &[&x], (x.shape(), dtype), &expected, EXACT);
+    }
+}
