@@ -151,7 +151,9 @@ impl Bench {
         for side in [2, 256, 512, 1024] {
             product([side; 3], false, false);
         }
-        product([1, 2048, 2048], false, true);
+        for rows in [1, 4, 32] {
+            product([rows, 1000, 2048], false, true);
+        }
         for (inputs, outputs) in [(784, 256), (256, 128), (128, 10)] {
             product([64, outputs, inputs], false, true);
             product([64, inputs, outputs], false, false);

@@ -8,7 +8,6 @@ use super::memory::Address;
 use super::rows::{Row, generate, row};
 use crate::{Bool, DType, Element, with_element};
 
-/// The input and the output must not overlap.
 pub fn cast_row(from: DType, to: DType) -> Row {
     use DType::{BFloat16, Float16, Float32, Float64, Int32, UInt8};
     match (from, to) {

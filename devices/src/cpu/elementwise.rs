@@ -109,7 +109,9 @@ fn quick_row(x: &Operand, count: usize, spread: &mut MaybeUninit<[u64; TINY]>) -
         1 if count <= TINY => {
             let spread = Address::new(spread.as_mut_ptr());
             // SAFETY: `x` has one element, and `spread` has room for `TINY` of any type.
-            with_bits!(x.dtype(), T => unsafe { spread.set(0, [Address::of(x).get::<T>(0); TINY]) });
+            with_bits!(x.dtype(), T => unsafe {
+                spread.set(0, [Address::of(x).get::<T>(0); TINY]);
+            });
             Some(spread)
         }
         _ => None,

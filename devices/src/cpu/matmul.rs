@@ -5,10 +5,11 @@
 use gemm::Matrix;
 use ndarray::Ix2;
 
-use super::memory::{Address, Staged, compute_as, raw_view};
+use super::copy::copy;
+use super::memory::{Address, Staged, compute_as, raw_view, scratch};
 use super::number::{Number, with_number, working};
 use super::walk::Walk;
-use super::{rows, split};
+use super::{elementwise, rows, split};
 use crate::{Binary, DType, Machine, Operand, Result};
 
 /// Multiply-adds that cost as much as one element of cheap arithmetic.
@@ -29,9 +30,28 @@ pub fn matmul(
     let bias = bias.map(|bias| Staged::dense(machine, bias, dtype)).transpose()?;
     let bias = bias.as_ref().map(Staged::operand);
     compute_as(machine, dtype, out, &|out| {
-        multiply(machine, [a.operand(), b.operand()], transposed, bias, out);
-        Ok(())
+        let [a, b] = [a.operand(), b.operand()];
+        if !is_cheaper_transposed(&a, &b, transposed) {
+            multiply(machine, [a, b], transposed, bias, out);
+            return Ok(());
+        }
+        let (a_flipped, out_flipped) =
+            (a.geometry().permute(&[1, 0]), out.geometry().permute(&[1, 0]));
+        let a = Staged::dense(machine, &if transposed[0] { a } else { a.view(&a_flipped) }, dtype)?;
+        let product = scratch(machine, &out_flipped.shape, dtype, out)?;
+        multiply(machine, [b, a.operand()], [!transposed[1], false], None, &product.operand());
+        copy(machine, &product.operand(), &out.view(&out_flipped))?;
+        bias.map_or(Ok(()), |bias| elementwise::binary(machine, Binary::Add, out, &bias, out))
     })
+}
+
+/// Whether a few rows meet a large matrix whose columns are contiguous. The library would
+/// transpose that matrix, so it is cheaper to transpose the rows and the result instead.
+fn is_cheaper_transposed(a: &Operand, b: &Operand, transposed: [bool; 2]) -> bool {
+    let [m_axis, k_axis] = transposed.map(usize::from);
+    let (&[_, _], &[_, _]) = (a.shape(), b.shape()) else { return false };
+    let (m, k, n) = (a.shape()[m_axis], b.shape()[k_axis], b.shape()[1 - k_axis]);
+    b.dtype().is_float() && b.strides()[k_axis] == 1 && (8..=64).contains(&m) && n.min(k) >= 16 * m
 }
 
 /// All operands are of one working type, and the bias is contiguous.

@@ -190,7 +190,7 @@ macro_rules! floats {
                 }
             }
 
-            /// Flooring the rounded quotient would make `1 // 0.1` ten, though the remainder says nine.
+            /// Flooring the rounded quotient would make `1 // 0.1` ten, and not nine.
             fn floor_over(self, divisor: Self) -> Self {
                 if divisor == 0.0 {
                     return self / divisor;

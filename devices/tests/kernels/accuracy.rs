@@ -46,7 +46,7 @@ fn vector_functions_are_within_three_units() {
 }
 
 #[test]
-#[ignore = "takes every f32, and so half an hour"]
+#[ignore = "takes every f32, which is slow"]
 fn vector_functions_are_within_three_units_everywhere() {
     for (op, reference) in FUNCTIONS {
         let block = |high: u32| worst_error(op, reference, &mut (high << 16..=high << 16 | 0xffff));

@@ -56,6 +56,16 @@ fn products_cut_into_blocks() {
 }
 
 #[test]
+fn few_rows_and_a_large_matrix() {
+    cases(&FLOATS, 12, |rng, dtype| check_product(rng, dtype, &[], [9, 150, 171]));
+}
+
+#[test]
+fn a_product_cut_into_strips() {
+    cases(&[DType::Float32], 2, |rng, dtype| check_product(rng, dtype, &[], [259, 390, 257]));
+}
+
+#[test]
 fn threads_do_not_change_rounding() {
     let mut rng = Rng::with_seed(1);
     let [a, b] =
