@@ -1,1 +1,33 @@
 //! Tensors, the dispatcher, placement and autodiff.
+//!
+//! A [`Value`] never changes, and operators take and give values. A [`Tensor`] is what a user
+//! holds: a name for a value, which a write replaces. So tapes and traces see only pure operators,
+//! and writing in place is an optimisation that happens where nobody could tell.
+
+mod access;
+mod backward;
+mod context;
+mod dispatch;
+mod execute;
+mod host;
+mod origin;
+mod random;
+mod runtime;
+mod session;
+mod tape;
+mod tensor;
+mod tracer;
+mod value;
+mod write;
+
+pub use context::{Context, Parallel, ParallelMode};
+pub use execute::{execute, execute_on_arrays};
+pub use host::{Host, PlainHost};
+pub use origin::{Annotation, Origin, Phase, Strategy};
+pub use random::{RandomState, Stream};
+pub use runtime::{Options, Runtime};
+pub use session::Session;
+pub use tape::{CustomGradient, Tape};
+pub use tensor::Tensor;
+pub use tracer::Tracer;
+pub use value::{Data, Recipe, Slot, Value};

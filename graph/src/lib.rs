@@ -1,5 +1,24 @@
 //! Tracing, passes, sharding and the executor.
+//!
+//! A function is traced into a [`Graph`]. Passes, sharding among them, turn that into the graph
+//! that each rank runs. A [`Program`] holds its memory plan and replays it, and [`Compiled`]
+//! chooses among a function's programs.
 
-pub mod shard {
-    pub mod planner;
-}
+mod bind;
+mod compiled;
+mod executor;
+mod interpret;
+mod ir;
+mod passes;
+mod plan;
+mod print;
+mod program;
+mod report;
+mod shard;
+mod trace;
+mod verify;
+
+pub use compiled::{Compiled, Traced};
+pub use ir::Graph;
+pub use program::Program;
+pub use report::{CollectiveReport, OperatorReport, ParameterReport, Report};

@@ -1,1 +1,15 @@
-//! Each operator, defined once.
+//! Each operator, defined once: its shapes, gradient, sharding factors and kernel.
+//!
+//! An operator takes exact types. Promotion, negative axes and Python's spellings are dealt with
+//! by the callers in `engine`.
+
+mod builder;
+mod factors;
+mod operator;
+mod operators;
+pub mod shapes;
+
+pub use builder::{Builder, Typed, Values};
+pub use factors::{Factor, Factors};
+pub use operator::{Backward, Form, Gradients, Op, Operator, Reads, Types};
+pub use operators::*;

@@ -1,5 +1,15 @@
-//! The Python binding.
+//! The Python binding: a thin shell around `engine`. `_native.pyi` describes what it offers.
 
+mod arrays;
+mod autodiff;
+mod compiled;
+mod convert;
+mod dtype;
+mod errors;
+mod function;
+mod host;
+mod settings;
+mod tensor;
 mod terminal;
 
 use pyo3::prelude::*;
@@ -7,5 +17,12 @@ use pyo3::prelude::*;
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    errors::register(module)?;
+    dtype::register(module)?;
+    tensor::register(module)?;
+    function::register(module)?;
+    autodiff::register(module)?;
+    compiled::register(module)?;
+    settings::register(module)?;
     terminal::register(module)
 }

@@ -1,0 +1,171 @@
+//! Between tensors and values: reading, viewing, and handing elements to the host.
+
+use devices::{Array, Device, Export, Geometry, Result, Scalar, ShapeText, bail};
+use ops::{Builder, Op, Operator, Typed, Window};
+use parking_lot::Mutex;
+
+use crate::tensor::{Seen, View};
+use crate::{Data, Session, Tensor, Value};
+
+impl Session {
+    /// The value that `tensor` has now.
+    #[inline]
+    pub fn read(&self, tensor: &Tensor) -> Result<Value> {
+        match tensor.as_view() {
+            None => self.read_root(tensor),
+            Some(view) => self.read_view(view),
+        }
+    }
+
+    #[inline]
+    fn read_root(&self, root: &Tensor) -> Result<Value> {
+        if let Some(tracer) = self.tracer() {
+            tracer.capture(root)?;
+        }
+        let value = root.peek();
+        if !matches!(value.data(), Data::Lazy(_)) {
+            return Ok(value);
+        }
+        let made = value.holding(Data::Array(self.whole(&value)?));
+        root.rebind(made.clone());
+        Ok(made)
+    }
+
+    fn read_view(&self, view: &View) -> Result<Value> {
+        let root = self.read_root(&view.root)?;
+        if *root.ty() != view.root_type {
+            bail!(Runtime, "this view's base has changed from {} to {}", view.root_type, root.ty());
+        }
+        if let Some(value) = self.unchanged_view(view, &root) {
+            return Ok(value);
+        }
+        let window = Window { window: view.window.clone() };
+        let value = self.on_device(root.device(), || self.apply(window, &[&root]))?;
+        *view.seen.lock() = Seen::new(&root, &value);
+        Ok(value)
+    }
+
+    /// The view's last value, unless a write, a trace or a tape has come since.
+    fn unchanged_view(&self, view: &View, root: &Value) -> Option<Value> {
+        let seen = view.seen.lock();
+        let taped_apart = |tape: &crate::Tape| tape.tracks(root.id()) && !tape.tracks(seen.id);
+        if seen.root_id != root.id() || self.tapes.borrow().iter().any(taped_apart) {
+            return None;
+        }
+        let trace = self.tracer().map(|tracer| tracer.id());
+        if let (Some(array), None) = (root.array(), trace) {
+            return Some(Value::of_array(seen.id, within(array, &view.window)));
+        }
+        let value = seen.value.clone()?;
+        let its_trace = if let Data::Traced(slot) = value.data() { Some(slot.trace) } else { None };
+        (its_trace == trace).then_some(value)
+    }
+
+    /// A tensor of its own for `value`: no write to another tensor shows in it.
+    #[inline]
+    pub fn wrap(&self, value: Value) -> Result<Tensor> {
+        self.fit_for_root(value).map(Tensor::root)
+    }
+
+    #[inline]
+    pub(crate) fn fit_for_root(&self, value: Value) -> Result<Value> {
+        match value.array() {
+            Some(array) if !array.geometry().is_contiguous() || array.buffer().is_shared() => {
+                Ok(value.holding(Data::Array(self.machine().duplicate(array)?)))
+            }
+            _ => Ok(value),
+        }
+    }
+
+    /// Applies a view operator. Where strides can express it, the result shares `tensor`'s elements.
+    pub fn view(&self, tensor: &Tensor, op: impl Into<Op>) -> Result<Tensor> {
+        let (op, input) = (op.into(), self.read(tensor)?);
+        let value = self.apply(op.clone(), &[&input])?;
+        let Some(window) = op.view(&tensor.window()).filter(|_| value.device() == input.device())
+        else {
+            return self.wrap(value);
+        };
+        let root = tensor.peek();
+        Ok(Tensor::of_view(View {
+            root: tensor.base().clone(),
+            root_type: root.ty().clone(),
+            window,
+            seen: Mutex::new(Seen::new(&root, &value)),
+        }))
+    }
+
+    /// The one element of `tensor`. In a trace, the answer becomes a guard.
+    pub fn item(&self, tensor: &Tensor) -> Result<Scalar> {
+        let value = self.read(tensor)?;
+        if value.ty().count() != 1 {
+            let shape = ShapeText(value.shape());
+            bail!(Value, "only a tensor of one element is a number, but this has shape {shape}");
+        }
+        match (self.tracer(), value.data()) {
+            (Some(tracer), Data::Traced(_)) => tracer.observe(self, &value),
+            _ => Ok(self.on_host(self.whole(&value)?)?.get(0)),
+        }
+    }
+
+    /// The elements on the host, for reading only. `reason` says why, should that end a trace.
+    pub fn fetch(&self, tensor: &Tensor, reason: &str) -> Result<Array> {
+        if let Some(tracer) = self.tracer()
+            && matches!(self.read_root(tensor.base())?.data(), Data::Traced(_))
+        {
+            tracer.abandon(self, reason)?;
+        }
+        let root = self.whole(&self.read_root(tensor.base())?)?;
+        let root =
+            if root.geometry().is_contiguous() { root } else { self.machine().duplicate(&root)? };
+        self.on_host(within(&root, &tensor.window()))
+    }
+
+    /// The elements on the host, for another library to keep and to change. If they are the
+    /// tensor's own memory, writes show both ways for as long as the `Export` lives.
+    pub fn export(&self, tensor: &Tensor) -> Result<(Array, Export)> {
+        let reason = "hands a tensor's value to Python";
+        if let Some(tracer) = self.tracer() {
+            tracer.capture(tensor.base())?;
+            if matches!(tensor.peek().data(), Data::Traced(_)) {
+                tracer.abandon(self, reason)?;
+            }
+        }
+        let root = self.read_root(tensor.base())?;
+        let array = match root.array() {
+            Some(array) if array.device() == Device::Cpu => {
+                if root.is_shared() || root.is_exclusive(2) {
+                    within(array, &tensor.window())
+                } else {
+                    let own = self.machine().duplicate(array)?;
+                    tensor.rebind(root.holding(Data::Array(own.clone())));
+                    within(&own, &tensor.window())
+                }
+            }
+            _ => {
+                let array = self.fetch(tensor, reason)?;
+                let is_own = std::sync::Arc::strong_count(array.buffer()) == 1;
+                if is_own { array } else { self.machine().duplicate(&array)? }
+            }
+        };
+        let export = array.buffer().export();
+        Ok((array, export))
+    }
+
+    /// All of `value`, as the user's rank sees it.
+    pub fn whole(&self, value: &Value) -> Result<Array> {
+        let rank = self.runtime().context().parallel.global_rank;
+        value.data().whole(self.machine(), value.ty(), rank)
+    }
+
+    fn on_host(&self, array: Array) -> Result<Array> {
+        match array.device() {
+            Device::Cpu => Ok(array),
+            _ => self.machine().copy_to(&array, Device::Cpu),
+        }
+    }
+}
+
+/// The part `window` of a contiguous array.
+fn within(root: &Array, window: &Geometry) -> Array {
+    root.view(Geometry { offset: root.geometry().offset + window.offset, ..window.clone() })
+}

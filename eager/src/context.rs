@@ -1,0 +1,63 @@
+//! The settings that decide where operators run.
+
+use devices::{Device, Result, error};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Context {
+    pub device: Device,
+    pub parallel: Parallel,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Parallel {
+    pub mode: ParallelMode,
+    pub device_num: usize,
+    /// The rank whose share of a result the user sees.
+    pub global_rank: usize,
+    /// Whether an input is the whole batch. If not, it is each rank's own.
+    pub full_batch: bool,
+    pub gradients_mean: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum ParallelMode {
+    #[default]
+    StandAlone,
+    /// The program has global shapes, and the compiler cuts it by the operators' strategies.
+    SemiAuto,
+}
+
+impl Default for Parallel {
+    fn default() -> Self {
+        let mode = ParallelMode::StandAlone;
+        Self { mode, device_num: 1, global_rank: 0, full_batch: false, gradients_mean: false }
+    }
+}
+
+impl Parallel {
+    /// How many ranks run a program.
+    pub fn ranks(&self) -> usize {
+        if self.mode == ParallelMode::StandAlone { 1 } else { self.device_num }
+    }
+
+    /// Whether the compiler cuts programs over the ranks.
+    pub fn shards(&self) -> bool {
+        self.mode == ParallelMode::SemiAuto
+    }
+}
+
+impl ParallelMode {
+    const ALL: [Self; 2] = [Self::StandAlone, Self::SemiAuto];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::StandAlone => "stand_alone",
+            Self::SemiAuto => "semi_auto_parallel",
+        }
+    }
+
+    pub fn from_name(name: &str) -> Result<Self> {
+        let found = Self::ALL.into_iter().find(|mode| mode.name() == name);
+        found.ok_or_else(|| error!(Value, "the parallel mode '{name}' is not supported"))
+    }
+}

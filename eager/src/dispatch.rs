@@ -1,0 +1,133 @@
+//! The one point that every operator passes: placement, then a kernel or the trace, then tapes.
+
+use devices::{Array, DType, Device, Result, Scalar, TensorType};
+use ops::{Builder, Form, Op, Operator, Transfer, Typed, Types, Values};
+use smallvec::SmallVec;
+
+use crate::tape::Rule;
+use crate::{Data, RandomState, Session, Stream, Value, execute, execute_on_arrays};
+
+impl Builder for Session {
+    type Value = Value;
+
+    #[inline]
+    fn emit(&self, op: Op, inputs: &[&Value]) -> Result<Values<Value>> {
+        self.dispatch(&op, inputs).map_err(|error| error.in_operator(op.name()))
+    }
+
+    /// A number is an argument of the kernel that uses it, so it is made in place, by no kernel.
+    #[inline]
+    fn scalar(&self, value: Scalar, dtype: DType) -> Result<Value> {
+        Ok(self.value(Array::scalar(value, dtype, self.device())))
+    }
+}
+
+#[inline]
+pub(crate) fn infer(op: &Op, inputs: &[&Value]) -> Result<Types> {
+    let types = match inputs {
+        [x] => op.infer(&[x.ty()]),
+        [x, y] => op.infer(&[x.ty(), y.ty()]),
+        _ => op.infer(&inputs.iter().map(|x| x.ty()).collect::<SmallVec<[_; 8]>>()),
+    }?;
+    types.iter().try_for_each(TensorType::check_size)?;
+    Ok(types)
+}
+
+impl Session {
+    /// A new value that holds `array`.
+    #[inline]
+    pub fn value(&self, array: Array) -> Value {
+        Value::of_array(self.runtime().next_id(), array)
+    }
+
+    /// `value` on `device`. Its gradient moves back.
+    pub fn transfer(&self, value: &Value, device: Device) -> Result<Value> {
+        if value.device() == device {
+            return Ok(value.clone());
+        }
+        self.apply(Transfer { to: device }, &[value])
+    }
+
+    /// The same numbers, cut off from every tape.
+    pub fn detach(&self, value: &Value) -> Value {
+        value.renamed(self.runtime().next_id())
+    }
+
+    /// The input of the next random draw of `stream`.
+    pub fn random_key(&self, stream: Stream) -> Result<Value> {
+        if let Some(tracer) = self.tracer() {
+            return Ok(tracer.random_key(stream, self.device()));
+        }
+        let key = self.runtime().random().draw(stream);
+        Ok(self.value(RandomState::operand(self.machine(), key, self.device())?))
+    }
+
+    /// Where `op` runs. A view stays with its input unless it is placed, since it computes nothing.
+    #[inline]
+    pub(crate) fn device_for(&self, op: &Op, inputs: &[&Value]) -> Device {
+        match (op, self.placement()) {
+            (Op::Transfer(Transfer { to }), _) => *to,
+            (_, Some(device)) => device,
+            _ => match (self.runtime().device(), inputs) {
+                (device, [x]) if x.device() != device && matches!(op.form(), Form::View) => {
+                    x.device()
+                }
+                (device, _) => device,
+            },
+        }
+    }
+
+    fn dispatch(&self, op: &Op, inputs: &[&Value]) -> Result<Values<Value>> {
+        let types = infer(op, inputs)?;
+        let device = self.device_for(op, inputs);
+        if inputs.iter().any(|x| x.device() != device) && !matches!(op, Op::Transfer(_)) {
+            let moved: SmallVec<[Value; 3]> =
+                inputs.iter().map(|x| self.transfer(x, device)).collect::<Result<_>>()?;
+            return self.dispatch(op, &moved.iter().collect::<SmallVec<[_; 3]>>());
+        }
+        if let Some(tracer) = self.tracer() {
+            let origin = self.origin();
+            let outputs = tracer.record(op, inputs, types, device, origin.clone())?;
+            self.record(|| Rule::Op(op.clone()), inputs, &outputs, device, Some(origin))?;
+            return Ok(outputs);
+        }
+        if !self.is_recording() {
+            return self.run(op, inputs, types, device);
+        }
+        if op.reads().is_none() && matches!(op.form(), Form::Composition) {
+            // Taping the parts now saves the backward pass from computing them again.
+            return self.on_device(device, || op.expand(self, inputs));
+        }
+        let outputs = self.run(op, inputs, types, device)?;
+        self.record(|| Rule::Op(op.clone()), inputs, &outputs, device, None)?;
+        Ok(outputs)
+    }
+
+    #[inline]
+    fn run(
+        &self,
+        op: &Op,
+        inputs: &[&Value],
+        types: Types,
+        device: Device,
+    ) -> Result<Values<Value>> {
+        let runtime = &**self.runtime();
+        let machine = runtime.machine();
+        let sizes = inputs.iter().map(|x| x.ty()).chain(&types).map(TensorType::count);
+        let elements = sizes.fold(0, usize::saturating_add);
+        let arrays: SmallVec<[&Array; 3]> = inputs.iter().map_while(|x| x.array()).collect();
+        let mut outputs = Values::new();
+        let mut push = |ty, data| outputs.push(Value::new(runtime.next_id(), ty, device, data));
+        if arrays.len() == inputs.len() && !matches!(op, Op::Communicate(_)) {
+            let results = runtime
+                .run_sized(elements, || execute_on_arrays(machine, op, &arrays, &types, device))?;
+            types.into_iter().zip(results).for_each(|(ty, array)| push(ty, Data::Array(array)));
+        } else {
+            let ranks = runtime.context().parallel.ranks();
+            let results = runtime
+                .run_sized(elements, || execute(machine, op, inputs, &types, device, ranks))?;
+            types.into_iter().zip(results).for_each(|(ty, data)| push(ty, data));
+        }
+        Ok(outputs)
+    }
+}

@@ -1,0 +1,30 @@
+//! What the engine needs from the program that embeds it.
+
+use devices::{Result, Source};
+
+pub trait Host: Send + Sync {
+    /// The line of the user's program that is running.
+    fn caller(&self) -> Option<Source> {
+        None
+    }
+
+    /// Tells the user something that is not an error.
+    fn note(&self, text: &str) {
+        eprintln!("sporeling: {text}");
+    }
+
+    /// Called between kernels. An error stops the work, and is passed back up.
+    fn check_interrupt(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Runs long work, while the host's other threads go on.
+    fn run_detached(&self, work: &mut (dyn FnMut() + Send)) {
+        work();
+    }
+}
+
+/// The host of a plain Rust program.
+pub struct PlainHost;
+
+impl Host for PlainHost {}

@@ -1,0 +1,71 @@
+//! Keys for random draws. A draw depends on its key alone, so not on threads, mode or sharding.
+
+use std::hash::{BuildHasher, RandomState as Entropy};
+
+use devices::{Array, Device, Machine, Result};
+use rustc_hash::FxHashMap;
+
+/// A sequence of draws that is counted on its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Stream {
+    Global,
+    /// Apart from `Global`, so that building a network does not shift later draws.
+    Initializers,
+    /// The draws of operators that were given this seed.
+    Seeded(u64),
+}
+
+pub struct RandomState {
+    /// The user's seed, if there is one.
+    seed: Option<u64>,
+    entropy: u64,
+    drawn: FxHashMap<Stream, u64>,
+}
+
+impl Default for RandomState {
+    fn default() -> Self {
+        Self { seed: None, entropy: Entropy::new().hash_one(0), drawn: FxHashMap::default() }
+    }
+}
+
+impl RandomState {
+    /// Restarts every stream.
+    pub fn set_seed(&mut self, seed: u64) {
+        self.seed = Some(seed);
+        self.drawn.clear();
+    }
+
+    /// The key that `stream` gives after `skipped` more draws.
+    pub fn peek(&self, stream: Stream, skipped: u64) -> [u64; 2] {
+        let seed = self.seed.unwrap_or(self.entropy);
+        let base = match stream {
+            Stream::Global => mix(seed),
+            Stream::Initializers => mix(mix(seed)),
+            Stream::Seeded(own) => mix(mix(own) ^ self.seed.map_or(1, mix)),
+        };
+        [base, self.drawn.get(&stream).unwrap_or(&0) + skipped]
+    }
+
+    pub fn advance(&mut self, stream: Stream) {
+        *self.drawn.entry(stream).or_default() += 1;
+    }
+
+    pub fn draw(&mut self, stream: Stream) -> [u64; 2] {
+        let key = self.peek(stream, 0);
+        self.advance(stream);
+        key
+    }
+
+    /// A key as the operand of a random kernel. Like any launch argument, it is not a counted copy.
+    pub fn operand(machine: &Machine, key: [u64; 2], device: Device) -> Result<Array> {
+        machine.array_on(device, &[2], &key)
+    }
+}
+
+/// SplitMix64's finaliser, which spreads nearby seeds far apart.
+fn mix(seed: u64) -> u64 {
+    let z = seed.wrapping_add(0x9E37_79B9_7F4A_7C15);
+    let z = (z ^ (z >> 30)).wrapping_mul(0xBF58_476D_1CE4_E5B9);
+    let z = (z ^ (z >> 27)).wrapping_mul(0x94D0_49BB_1331_11EB);
+    z ^ (z >> 31)
+}

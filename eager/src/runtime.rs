@@ -1,0 +1,117 @@
+//! All the state that threads share. The engine keeps none in statics.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, Ordering::Relaxed};
+
+use devices::{Device, Machine, Result, error};
+use parking_lot::{Mutex, MutexGuard};
+
+use crate::{Context, Host, Parallel, RandomState};
+
+/// Work on fewer elements than this is over before another of the host's threads could start.
+const DETACH_ELEMENTS: usize = 1 << 20;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    pub threads: usize,
+    /// The most bytes that tensors may hold.
+    pub memory_limit: usize,
+    /// Makes the use of a simulated device an error.
+    pub strict_devices: bool,
+}
+
+pub struct Runtime {
+    machine: Machine,
+    host: Box<dyn Host>,
+    strict_devices: bool,
+    /// Read by every operator, so it is kept outside the lock.
+    device: AtomicU8,
+    parallel: Mutex<Parallel>,
+    random: Mutex<RandomState>,
+    announced: [AtomicBool; Device::ALL.len()],
+    next_id: AtomicU64,
+}
+
+impl Runtime {
+    pub fn new(options: Options, host: impl Host + 'static) -> Arc<Self> {
+        Arc::new(Self {
+            machine: Machine::new(options.threads, options.memory_limit),
+            host: Box::new(host),
+            strict_devices: options.strict_devices,
+            device: AtomicU8::new(Device::Cpu as u8),
+            parallel: Mutex::default(),
+            random: Mutex::default(),
+            announced: Default::default(),
+            next_id: AtomicU64::new(1),
+        })
+    }
+
+    #[inline]
+    pub fn machine(&self) -> &Machine {
+        &self.machine
+    }
+
+    pub fn host(&self) -> &dyn Host {
+        &*self.host
+    }
+
+    /// Where an operator runs unless it is placed elsewhere.
+    #[inline]
+    pub fn device(&self) -> Device {
+        Device::ALL[usize::from(self.device.load(Relaxed))]
+    }
+
+    pub fn set_device(&self, device: Device) -> Result<()> {
+        self.admit(device)?;
+        self.device.store(device as u8, Relaxed);
+        Ok(())
+    }
+
+    /// Checks that `device` may be used, and says once if it is simulated.
+    pub fn admit(&self, device: Device) -> Result<()> {
+        if !device.is_simulated() {
+            return Ok(());
+        }
+        let name = device.name();
+        if self.strict_devices {
+            return Err(error!(Runtime, "there is no real {name} device to run on")
+                .with_help("unset SPORELING_STRICT_DEVICES to simulate it"));
+        }
+        if !self.announced[device as usize].swap(true, Relaxed) {
+            self.host.note(&format!(
+                "the {name} device is simulated: it has its own memory and copies to it are \
+                 real, but the CPU does its arithmetic"
+            ));
+        }
+        Ok(())
+    }
+
+    pub fn context(&self) -> Context {
+        Context { device: self.device(), parallel: *self.parallel.lock() }
+    }
+
+    pub fn set_parallel(&self, parallel: Parallel) {
+        *self.parallel.lock() = parallel;
+    }
+
+    pub fn random(&self) -> MutexGuard<'_, RandomState> {
+        self.random.lock()
+    }
+
+    /// A number larger than every one given before.
+    #[inline]
+    pub fn next_id(&self) -> u64 {
+        self.next_id.fetch_add(1, Relaxed)
+    }
+
+    /// Runs `work`, which touches about `elements`, and lets the host go on if that is many.
+    #[inline]
+    pub fn run_sized<T: Send>(&self, elements: usize, work: impl FnOnce() -> T + Send) -> T {
+        if elements < DETACH_ELEMENTS {
+            return work();
+        }
+        let (mut work, mut result) = (Some(work), None);
+        self.host.run_detached(&mut || result = work.take().map(|work| work()));
+        result.expect("the host runs the work once")
+    }
+}

@@ -1,0 +1,143 @@
+//! One thread's place in its program: open tapes, the trace, the cell scope and the placement.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use devices::{Device, Machine, Result};
+
+use crate::{Annotation, Origin, Phase, Runtime, Tape, Tracer};
+
+const ROOT_SCOPE: &str = "Default";
+
+/// Every operator goes through a session. It may be entered again from a host's callback.
+pub struct Session {
+    runtime: Arc<Runtime>,
+    pub(crate) tapes: RefCell<Vec<Tape>>,
+    tracer: RefCell<Option<Rc<dyn Tracer>>>,
+    scopes: RefCell<Vec<Arc<str>>>,
+    placement: Cell<Option<Device>>,
+    /// The origin that operators get while a gradient is computed.
+    backward: RefCell<Option<Arc<Origin>>>,
+}
+
+/// Runs its closure when dropped, so that state is restored on errors and panics too.
+pub(crate) struct Restore<F: FnMut()>(pub F);
+
+impl<F: FnMut()> Drop for Restore<F> {
+    #[inline]
+    fn drop(&mut self) {
+        self.0();
+    }
+}
+
+impl Session {
+    pub fn new(runtime: Arc<Runtime>) -> Self {
+        let (tapes, tracer, scopes, placement, backward) = Default::default();
+        Self { runtime, tapes, tracer, scopes, placement, backward }
+    }
+
+    #[inline]
+    pub fn runtime(&self) -> &Arc<Runtime> {
+        &self.runtime
+    }
+
+    #[inline]
+    pub fn machine(&self) -> &Machine {
+        self.runtime.machine()
+    }
+
+    #[inline]
+    pub fn tracer(&self) -> Option<Rc<dyn Tracer>> {
+        self.tracer.borrow().clone()
+    }
+
+    #[inline]
+    pub fn is_tracing(&self) -> bool {
+        self.tracer.borrow().is_some()
+    }
+
+    pub fn set_tracer(&self, tracer: Option<Rc<dyn Tracer>>) {
+        self.tracer.replace(tracer);
+    }
+
+    #[inline]
+    pub fn is_recording(&self) -> bool {
+        !self.tapes.borrow().is_empty()
+    }
+
+    pub fn enter_scope(&self, name: &str) {
+        let path = format!("{}/{name}", self.scope());
+        self.scopes.borrow_mut().push(path.into());
+    }
+
+    pub fn exit_scope(&self) {
+        self.scopes.borrow_mut().pop();
+    }
+
+    fn scope(&self) -> Arc<str> {
+        self.scopes.borrow().last().cloned().unwrap_or_else(|| ROOT_SCOPE.into())
+    }
+
+    /// The origin of an operator that is called now.
+    pub fn origin(&self) -> Arc<Origin> {
+        self.backward.borrow().clone().unwrap_or_else(|| {
+            let (scope, source) = (self.scope(), self.runtime.host().caller());
+            Arc::new(Origin { scope, source, phase: Phase::Forward, forward: None })
+        })
+    }
+
+    /// The device that the user or autodiff chose for the operators that are called now.
+    #[inline]
+    pub(crate) fn placement(&self) -> Option<Device> {
+        self.placement.get()
+    }
+
+    /// Where an operator that is called now runs.
+    #[inline]
+    pub fn device(&self) -> Device {
+        self.placement().unwrap_or_else(|| self.runtime.device())
+    }
+
+    /// Runs the operators of `work` on `device`.
+    #[inline]
+    pub fn on_device<T>(&self, device: Device, work: impl FnOnce() -> T) -> T {
+        let outer = self.placement.replace(Some(device));
+        let _restore = Restore(|| self.placement.set(outer));
+        work()
+    }
+
+    /// Runs one call of a primitive.
+    #[inline]
+    pub fn annotated<T>(
+        &self,
+        annotation: &Annotation,
+        call: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        let start = self.tracer().map(|tracer| tracer.position());
+        let result = match annotation.device {
+            Some(device) => self.on_device(device, call)?,
+            None => call()?,
+        };
+        if let Some((start, tracer)) = start.zip(self.tracer()) {
+            tracer.annotate(start, annotation)?;
+        }
+        Ok(result)
+    }
+
+    /// Runs `work` on `device`, as part of the gradient of the call `forward`.
+    pub(crate) fn as_gradient_of<T>(
+        &self,
+        forward: Option<&Arc<Origin>>,
+        device: Device,
+        work: impl FnOnce() -> T,
+    ) -> T {
+        let origin = forward.map(|forward| {
+            let link = Some(forward.clone());
+            Arc::new(Origin { phase: Phase::Backward, forward: link, ..Origin::clone(forward) })
+        });
+        let mut outer = self.backward.replace(origin);
+        let _restore = Restore(|| drop(self.backward.replace(outer.take())));
+        self.on_device(device, work)
+    }
+}

@@ -1,0 +1,166 @@
+//! Tapes, which record the operators that a gradient must pass back through.
+
+use std::sync::Arc;
+
+use devices::{DType, Device, Result, bail};
+use ops::{Form, Op, Operator, Reads, Typed};
+use parking_lot::Mutex;
+use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
+
+use crate::{Data, Origin, Session, Tensor, Value};
+
+/// Turns the gradients of some outputs into those of their inputs, where `None` stands for zeros.
+pub type CustomGradient =
+    Arc<dyn Fn(&Session, &[Value]) -> Result<Vec<Option<Value>>> + Send + Sync>;
+
+/// Clones are the same tape.
+#[derive(Clone, Default)]
+pub struct Tape(pub(crate) Arc<Mutex<Recording>>);
+
+#[derive(Default)]
+pub(crate) struct Recording {
+    /// The values that depend on a watched one.
+    pub tracked: FxHashSet<u64>,
+    pub watched: Vec<Value>,
+    pub entries: Vec<Arc<Entry>>,
+    /// Each alias that stands for an argument, with that argument and the alias's first id.
+    aliases: Vec<(Tensor, Tensor, u64)>,
+}
+
+pub(crate) struct Entry {
+    pub rule: Rule,
+    pub inputs: SmallVec<[Value; 3]>,
+    pub outputs: SmallVec<[Value; 2]>,
+    pub device: Device,
+    pub origin: Option<Arc<Origin>>,
+}
+
+pub(crate) enum Rule {
+    Op(Op),
+    Custom(CustomGradient),
+}
+
+impl Rule {
+    /// `None` if no gradient passes.
+    fn reads(&self) -> Option<Reads> {
+        match self {
+            Self::Custom(_) => Some(Reads::TYPES),
+            Self::Op(op) => op
+                .reads()
+                .or_else(|| matches!(op.form(), Form::Composition).then_some(Reads::INPUTS)),
+        }
+    }
+}
+
+impl Tape {
+    pub(crate) fn tracks(&self, id: u64) -> bool {
+        self.0.lock().tracked.contains(&id)
+    }
+
+    pub(crate) fn watch_value(&self, value: &Value) {
+        let mut recording = self.0.lock();
+        recording.tracked.insert(value.id());
+        recording.watched.push(type_only(value));
+    }
+}
+
+/// Lets go of the memory. A traced value has none, and sharding needs to know which it is.
+fn type_only(value: &Value) -> Value {
+    match value.data() {
+        Data::Traced(_) => value.clone(),
+        _ => value.holding(Data::Absent),
+    }
+}
+
+impl Session {
+    /// Starts recording on `tape`, beside the tapes that are open already.
+    pub fn open_tape(&self, tape: &Tape) {
+        self.tapes.borrow_mut().push(tape.clone());
+    }
+
+    /// Stops recording, and passes writes to the arguments' aliases on to the arguments.
+    pub fn close_tape(&self, tape: &Tape) -> Result<()> {
+        self.tapes.borrow_mut().retain(|open| !Arc::ptr_eq(&open.0, &tape.0));
+        let aliases = std::mem::take(&mut tape.0.lock().aliases);
+        for (alias, argument, first_id) in aliases {
+            if alias.peek().id() != first_id {
+                self.write(&argument, &self.read(&alias)?)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Asks for the gradient of `weight`, however the program reaches it.
+    pub fn watch(&self, tape: &Tape, weight: &Tensor) -> Result<()> {
+        tape.watch_value(&self.read(weight)?);
+        Ok(())
+    }
+
+    /// An alias of `argument` whose gradient is asked for, apart from other uses of `argument`.
+    pub fn watch_argument(&self, tape: &Tape, argument: &Tensor) -> Result<Tensor> {
+        let value = self.alias(&self.read(argument)?)?;
+        tape.watch_value(&value);
+        let alias = self.wrap(value.clone())?;
+        tape.0.lock().aliases.push((alias.clone(), argument.clone(), value.id()));
+        Ok(alias)
+    }
+
+    /// Aliases of `outputs` whose gradients reach `inputs` through `rule`, and by no other way.
+    pub fn custom_gradient(
+        &self,
+        inputs: &[&Value],
+        outputs: &[&Value],
+        rule: CustomGradient,
+    ) -> Result<Vec<Value>> {
+        if outputs.is_empty() {
+            bail!(Value, "a custom gradient needs at least one output");
+        }
+        let aliases: Vec<Value> = outputs.iter().map(|y| self.detach(y)).collect();
+        let origin = self.is_tracing().then(|| self.origin());
+        self.record(|| Rule::Custom(rule), inputs, &aliases, self.device(), origin)?;
+        Ok(aliases)
+    }
+
+    /// Enters a call on each open tape that tracks one of its inputs.
+    pub(crate) fn record(
+        &self,
+        rule: impl FnOnce() -> Rule,
+        inputs: &[&Value],
+        outputs: &[Value],
+        device: Device,
+        origin: Option<Arc<Origin>>,
+    ) -> Result<()> {
+        let tapes = self.tapes.borrow();
+        let is_tracked = |tape: &&Tape| {
+            let recording = tape.0.lock();
+            inputs.iter().any(|x| recording.tracked.contains(&x.id()))
+        };
+        let tracking: SmallVec<[&Tape; 2]> = tapes.iter().filter(is_tracked).collect();
+        if tracking.is_empty() || outputs.iter().all(|y| y.dtype() == DType::Bool) {
+            return Ok(());
+        }
+        let rule = rule();
+        let Some(reads) = rule.reads() else { return Ok(()) };
+        let keep = |value: &Value, is_read: bool| match value.array() {
+            _ if !is_read => Ok(type_only(value)),
+            Some(array) if value.is_shared() => {
+                Ok(value.holding(Data::Array(self.machine().duplicate(array)?)))
+            }
+            _ => Ok(value.clone()),
+        };
+        let entry = Arc::new(Entry {
+            inputs: inputs.iter().map(|x| keep(x, reads.inputs)).collect::<Result<_>>()?,
+            outputs: outputs.iter().map(|y| keep(y, reads.outputs)).collect::<Result<_>>()?,
+            rule,
+            device,
+            origin,
+        });
+        for tape in tracking {
+            let mut recording = tape.0.lock();
+            recording.tracked.extend(outputs.iter().map(Value::id));
+            recording.entries.push(entry.clone());
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,119 @@
+//! Functions of one tensor that keep its shape.
+
+use Activation::*;
+use Unary::*;
+use devices::{DType, Device, Real, Result, Unary, bail};
+use ops::{Activation, AddN, Builder, Duplicate, Op, Softmax, Typed};
+
+use super::{Function, function};
+use crate::{Arg, Call, promote};
+
+pub const FUNCTIONS: &[Function] = &[
+    function("neg", "x", |c| as_it_is(c, Neg)),
+    function("abs", "x", |c| on_numbers(c, Abs)),
+    function("sign", "x", |c| on_numbers(c, Sign)),
+    function("square", "x", |c| on_numbers(c, Square)),
+    function("relu", "x", |c| as_it_is(c, Relu)),
+    function("invert", "x", |c| as_it_is(c, Not)),
+    function("reciprocal", "x", |c| on_floats(c, Reciprocal)),
+    function("sqrt", "x", |c| on_floats(c, Sqrt)),
+    function("rsqrt", "x", |c| on_floats(c, Rsqrt)),
+    function("exp", "x", |c| on_floats(c, Exp)),
+    function("expm1", "x", |c| on_floats(c, Expm1)),
+    function("log", "x", |c| on_floats(c, Log)),
+    function("log1p", "x", |c| on_floats(c, Log1p)),
+    function("sin", "x", |c| on_floats(c, Sin)),
+    function("cos", "x", |c| on_floats(c, Cos)),
+    function("tan", "x", |c| on_floats(c, Tan)),
+    function("asin", "x", |c| on_floats(c, Asin)),
+    function("acos", "x", |c| on_floats(c, Acos)),
+    function("atan", "x", |c| on_floats(c, Atan)),
+    function("sinh", "x", |c| on_floats(c, Sinh)),
+    function("cosh", "x", |c| on_floats(c, Cosh)),
+    function("tanh", "x", |c| on_floats(c, Tanh)),
+    function("sigmoid", "x", |c| on_floats(c, Sigmoid)),
+    function("erf", "x", |c| on_floats(c, Erf)),
+    function("isnan", "x", |c| on_floats(c, IsNan)),
+    function("isinf", "x", |c| on_floats(c, IsInf)),
+    function("isfinite", "x", |c| on_floats(c, IsFinite)),
+    function("floor", "x", |c| rounding(c, Floor)),
+    function("ceil", "x", |c| rounding(c, Ceil)),
+    function("trunc", "x", |c| rounding(c, Trunc)),
+    function("round", "x", |c| rounding(c, Round)),
+    function("logical_not", "x", |c| {
+        c.give(c.session.unary(Not, &c.session.cast(&c.value(0)?, DType::Bool)?)?)
+    }),
+    function("gelu", "x tanh_form", |c| on_floats(c, Gelu { tanh_form: c.flag(1)? })),
+    function("leaky_relu", "x alpha", |c| on_floats(c, LeakyRelu { alpha: Real(c.float(1)?) })),
+    function("elu", "x alpha", |c| on_floats(c, Elu { alpha: Real(c.float(1)?) })),
+    function("silu", "x", |c| on_floats(c, Silu)),
+    function("softplus", "x", |c| on_floats(c, Softplus)),
+    function("relu6", "x", |c| on_floats(c, Relu6)),
+    function("hsigmoid", "x", |c| on_floats(c, HSigmoid)),
+    function("hswish", "x", |c| on_floats(c, HSwish)),
+    function("mish", "x", |c| on_floats(c, Mish)),
+    function("softsign", "x", |c| on_floats(c, Softsign)),
+    function("logsigmoid", "x", |c| on_floats(c, LogSigmoid)),
+    function("softmax", "x axis", |c| softmax(c, false)),
+    function("log_softmax", "x axis", |c| softmax(c, true)),
+    function("add_n", "tensors", |c| {
+        c.give(c.session.apply(AddN, &c.values(0)?.iter().collect::<Vec<_>>())?)
+    }),
+    function("cast", "x dtype", cast),
+    function("copy", "x", |c| as_it_is(c, Duplicate)),
+    function("contiguous", "x", contiguous),
+    function("stop_gradient", "x", |c| c.give(c.session.detach(&c.value(0)?))),
+    function("move_to", "x device", move_to),
+    function("item", "x", |c| c.session.item(c.tensor(0)?).map(Arg::Scalar)),
+];
+
+#[inline]
+fn as_it_is(c: &Call, op: impl Into<Op>) -> Result<Arg> {
+    c.give(c.session.apply(op, &[&c.value(0)?])?)
+}
+
+/// For functions that leave zero and one as they are, and so booleans too.
+fn on_numbers(c: &Call, op: Unary) -> Result<Arg> {
+    let x = c.value(0)?;
+    c.give(if x.dtype() == DType::Bool { x } else { c.session.unary(op, &x)? })
+}
+
+fn on_floats(c: &Call, op: impl Into<Op>) -> Result<Arg> {
+    let x = c.value(0)?;
+    c.give(c.session.apply(op, &[&c.session.cast(&x, promote::to_float(x.dtype()))?])?)
+}
+
+fn rounding(c: &Call, op: Unary) -> Result<Arg> {
+    let x = c.value(0)?;
+    c.give(if x.dtype().is_float() { c.session.unary(op, &x)? } else { c.session.detach(&x) })
+}
+
+fn softmax(c: &Call, log: bool) -> Result<Arg> {
+    let x = c.value(0)?;
+    let row = if x.rank() == 0 { c.session.reshape(&x, &[1])? } else { x.clone() };
+    let &[axis] = &c.ints(1)?[..] else { bail!(Value, "exactly one axis must be given") };
+    let axis = crate::arg::wrap_axis(axis, row.rank(), x.shape())?;
+    c.give(c.session.reshape(&c.session.apply(Softmax { axis, log }, &[&row])?, x.shape())?)
+}
+
+fn cast(c: &Call) -> Result<Arg> {
+    let Some(dtype) = c.dtype(1)? else { return Err(c.mismatch(1, &Arg::None, "a dtype")) };
+    let x = c.value_or_numbers(0, Some(dtype))?;
+    // A value of its own keeps its gradient apart from that of the tensor it came from.
+    c.give(if x.dtype() == dtype { c.session.alias(&x)? } else { c.session.cast(&x, dtype)? })
+}
+
+fn contiguous(c: &Call) -> Result<Arg> {
+    if c.tensor(0)?.window().is_contiguous() {
+        Ok(c.args[0].clone())
+    } else {
+        as_it_is(c, Duplicate)
+    }
+}
+
+fn move_to(c: &Call) -> Result<Arg> {
+    let Arg::Text(name) = &c.args[1] else { return Err(c.mismatch(1, &c.args[1], "a string")) };
+    let device = Device::from_name(name)?;
+    c.session.runtime().admit(device)?;
+    c.give(c.session.transfer(&c.value(0)?, device)?)
+}

@@ -1,0 +1,69 @@
+//! The table of functions that bindings call by name.
+
+pub mod arithmetic;
+mod creation;
+mod elementwise;
+mod products;
+mod reduction;
+mod shape;
+mod slicing;
+mod state;
+
+use devices::{Result, bail};
+use eager::Session;
+
+use crate::{Arg, Call};
+
+pub struct Function {
+    pub name: &'static str,
+    /// The arguments' names, with spaces between them.
+    parameters: &'static str,
+    arity: usize,
+    run: fn(&Call) -> Result<Arg>,
+}
+
+const fn function(
+    name: &'static str,
+    parameters: &'static str,
+    run: fn(&Call) -> Result<Arg>,
+) -> Function {
+    let (mut arity, mut at) = (1, 0);
+    while at < parameters.len() {
+        arity += (parameters.as_bytes()[at] == b' ') as usize;
+        at += 1;
+    }
+    Function { name, parameters, arity, run }
+}
+
+impl Function {
+    pub fn all() -> impl Iterator<Item = &'static Self> {
+        let families = [
+            arithmetic::FUNCTIONS,
+            elementwise::FUNCTIONS,
+            reduction::FUNCTIONS,
+            shape::FUNCTIONS,
+            slicing::FUNCTIONS,
+            products::FUNCTIONS,
+            creation::FUNCTIONS,
+            state::FUNCTIONS,
+        ];
+        families.into_iter().flatten()
+    }
+
+    pub fn named(name: &str) -> Option<&'static Self> {
+        Self::all().find(|function| function.name == name)
+    }
+
+    pub fn parameters(&self) -> impl Iterator<Item = &'static str> {
+        self.parameters.split(' ')
+    }
+
+    #[inline]
+    pub fn call(&self, session: &Session, args: &[Arg]) -> Result<Arg> {
+        if args.len() != self.arity {
+            bail!(Type, "{} takes {} arguments, not {}", self.name, self.arity, args.len());
+        }
+        let call = Call { session, args, names: self.parameters };
+        (self.run)(&call).map_err(|error| error.or_in_operator(self.name))
+    }
+}

@@ -1,0 +1,199 @@
+//! Replays a plan on one rank or on many.
+//!
+//! Invariant: no input is overwritten until every rank has passed every step that can fail, and
+//! from then on nothing interrupts. So a step's writes happen all together or not at all.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use devices::ranks::{Port, Progress, Schedule, Transfer, drive};
+use devices::{Array, Buffer, Geometry, Kernel, Machine, Operand, Result};
+use eager::Runtime;
+use smallvec::SmallVec;
+
+use crate::Graph;
+use crate::plan::{Action, Memory, Place, Plan, Step};
+
+/// How many elements a rank touches between checks for an interrupt: some milliseconds' worth.
+const WORK_BETWEEN_CHECKS: usize = 1 << 23;
+
+/// One rank's memory, and its position among the steps.
+pub struct Rank<'a> {
+    run: &'a Run<'a>,
+    /// Each of the plan's memories: a buffer, and how many elements into it the memory starts.
+    memories: SmallVec<[(Arc<Buffer>, usize); 4]>,
+    next: usize,
+    end: usize,
+    unchecked_work: usize,
+    transfer: Option<Box<Transfer>>,
+}
+
+/// What the ranks of one replay share.
+pub struct Run<'a> {
+    graph: &'a Graph,
+    plan: &'a Plan,
+    runtime: &'a Runtime,
+    guard_failed: AtomicBool,
+    check_due: AtomicBool,
+}
+
+enum Stop {
+    End,
+    /// The next step is a collective.
+    Collective,
+    CheckDue,
+}
+
+impl<'a> Run<'a> {
+    pub fn new(graph: &'a Graph, plan: &'a Plan, runtime: &'a Runtime) -> Self {
+        Self { graph, plan, runtime, guard_failed: false.into(), check_due: false.into() }
+    }
+
+    /// A rank that is ready to start. `input` gives contiguous arrays.
+    pub fn rank<'b>(&'a self, input: impl Fn(usize) -> &'b Array) -> Result<Rank<'a>> {
+        let mut memories = SmallVec::with_capacity(self.plan.memories.len());
+        for memory in &self.plan.memories {
+            memories.push(match memory {
+                Memory::Input(at) => (input(*at).buffer().clone(), input(*at).geometry().offset),
+                Memory::Constant(buffer) => (buffer.clone(), 0),
+                Memory::Fresh { bytes, device } => {
+                    (self.runtime.machine().buffer(*bytes, *device)?, 0)
+                }
+            });
+        }
+        let end = self.plan.commit;
+        Ok(Rank { run: self, memories, next: 0, end, unchecked_work: 0, transfer: None })
+    }
+
+    /// Runs every step. Gives `false`, with nothing overwritten, if a guard fails.
+    pub fn finish(&self, ranks: &mut [Rank]) -> Result<bool> {
+        let work = self.plan.work.saturating_mul(ranks.len());
+        self.runtime.run_sized(work, || {
+            let outcome = self.advance_all(ranks, true);
+            if self.guard_failed.load(Relaxed) {
+                return Ok(false);
+            }
+            outcome?;
+            if self.plan.commit < self.plan.steps.len() {
+                ranks.iter_mut().for_each(|rank| rank.end = self.plan.steps.len());
+                self.advance_all(ranks, false)?;
+            }
+            Ok(true)
+        })
+    }
+
+    fn advance_all(&self, ranks: &mut [Rank], interruptible: bool) -> Result<()> {
+        let mut check = || match self.check_due.swap(false, Relaxed) && interruptible {
+            true => self.runtime.host().check_interrupt(),
+            false => Ok(()),
+        };
+        if let [only] = ranks {
+            loop {
+                match only.compute()? {
+                    Stop::End => return Ok(()),
+                    Stop::CheckDue => check()?,
+                    Stop::Collective => break,
+                }
+            }
+        }
+        drive(self.runtime.machine(), ranks, &mut check).map(drop)
+    }
+}
+
+impl Rank<'_> {
+    pub fn output(&self, index: usize) -> Array {
+        self.array(&self.run.plan.outputs[index])
+    }
+
+    fn array(&self, place: &Place) -> Array {
+        let (buffer, shift) = &self.memories[place.memory];
+        let geometry = Geometry { offset: place.geometry.offset + shift, ..place.geometry.clone() };
+        Array::new(buffer.clone(), geometry, place.dtype)
+    }
+
+    #[inline]
+    fn operand<'a>(&'a self, place: &'a Place) -> Operand<'a> {
+        let (buffer, shift) = &self.memories[place.memory];
+        Operand::new(buffer, *shift, &place.geometry, place.dtype)
+    }
+
+    /// Runs steps that need no other rank.
+    fn compute(&mut self) -> Result<Stop> {
+        let Run { graph, plan, runtime, check_due, .. } = self.run;
+        while self.next < self.end {
+            let step = &plan.steps[self.next];
+            if matches!(step.action, Action::Communicate(_)) {
+                return Ok(Stop::Collective);
+            }
+            self.perform(step, runtime.machine())
+                .map_err(|error| graph.nodes[step.node].blame(error))?;
+            self.next += 1;
+            self.unchecked_work = self.unchecked_work.saturating_add(step.work);
+            if self.unchecked_work > WORK_BETWEEN_CHECKS {
+                self.unchecked_work = 0;
+                check_due.store(true, Relaxed);
+                return Ok(Stop::CheckDue);
+            }
+        }
+        Ok(Stop::End)
+    }
+
+    fn perform(&self, step: &Step, machine: &Machine) -> Result<()> {
+        let inputs: SmallVec<[Operand; 6]> = step.inputs.iter().map(|x| self.operand(x)).collect();
+        let outputs: SmallVec<[Operand; 3]> =
+            step.outputs.iter().map(|y| self.operand(y)).collect();
+        match &step.action {
+            Action::Launch(kernel) => machine.launch(kernel, &inputs, &outputs),
+            Action::Transfer => {
+                let (from, to) = (self.array(&step.inputs[0]), self.array(&step.outputs[0]));
+                machine.count_copy(from.device(), to.device(), to.ty().bytes());
+                machine.launch(&Kernel::Copy, &inputs, &outputs)
+            }
+            Action::Guard(expected) if self.array(&step.inputs[0]).get(0) == *expected => Ok(()),
+            Action::Guard(_) => {
+                self.run.guard_failed.store(true, Relaxed);
+                Err(devices::error!(Runtime, "a guard failed"))
+            }
+            Action::Communicate(_) => unreachable!("a collective needs a port"),
+        }
+    }
+
+    /// Takes the next step, a collective, as far as the other ranks allow.
+    fn communicate(&mut self, step: &Step, port: &Port) -> Result<Progress> {
+        let Action::Communicate(collective) = &step.action else { return Ok(Progress::Done) };
+        let mut transfer = match self.transfer.take() {
+            Some(transfer) => transfer,
+            None => {
+                let (input, output) = (self.array(&step.inputs[0]), self.array(&step.outputs[0]));
+                Box::new(Transfer::new(collective, input, output, port)?)
+            }
+        };
+        let progress = transfer.advance(port)?;
+        self.transfer = (progress == Progress::Paused).then_some(transfer);
+        Ok(progress)
+    }
+}
+
+impl Schedule for Rank<'_> {
+    fn advance(&mut self, port: &Port) -> Result<Progress> {
+        loop {
+            match self.compute()? {
+                Stop::End => return Ok(Progress::Done),
+                Stop::CheckDue => {
+                    port.note_progress();
+                    return Ok(Progress::Paused);
+                }
+                Stop::Collective => {
+                    let Run { graph, plan, .. } = self.run;
+                    let step = &plan.steps[self.next];
+                    let blame = |error| graph.nodes[step.node].blame(error);
+                    if self.communicate(step, port).map_err(blame)? == Progress::Paused {
+                        return Ok(Progress::Paused);
+                    }
+                    self.next += 1;
+                    port.note_progress();
+                }
+            }
+        }
+    }
+}

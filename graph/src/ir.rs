@@ -1,0 +1,138 @@
+//! The graph: pure operators in an order in which they can run.
+//!
+//! Invariant: each value is defined once, before its uses, and a node's inputs live on the node's
+//! device unless it is a transfer. [`crate::verify`] checks this.
+
+use std::sync::Arc;
+
+use devices::ranks::Layout;
+use devices::{Device, Result, TensorType};
+use eager::{Origin, Strategy};
+use ops::{Op, Operator};
+use smallvec::SmallVec;
+
+/// A value's position in [`Graph::types`].
+pub type Id = usize;
+pub type Ids = SmallVec<[Id; 3]>;
+
+#[derive(Clone, Default)]
+pub struct Graph {
+    pub(crate) types: Vec<TensorType>,
+    pub(crate) inputs: Vec<Input>,
+    pub(crate) nodes: Vec<Node>,
+    /// The function's results, then its writes.
+    pub(crate) outputs: Vec<Output>,
+}
+
+#[derive(Clone)]
+pub struct Input {
+    pub id: Id,
+    pub name: Arc<str>,
+    pub role: Role,
+    pub device: Device,
+    /// How it is cut. Before sharding, how it is cut where it is stored.
+    pub layout: Option<Layout>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// Each rank brings its own rows.
+    Batch,
+    /// Every rank has all of it.
+    Replicated,
+    /// It is cut as its first user needs it.
+    Free,
+    /// As `Free`, and it stays cut between calls.
+    Parameter,
+}
+
+#[derive(Clone)]
+pub struct Node {
+    pub op: Op,
+    /// The name that errors use: the operator's own, or that of the composition it is part of.
+    pub label: &'static str,
+    pub inputs: Ids,
+    pub outputs: Ids,
+    pub device: Device,
+    pub origin: Arc<Origin>,
+    /// The cuts that the user asked for. After sharding, those that it got.
+    pub strategy: Option<Arc<Strategy>>,
+}
+
+#[derive(Clone)]
+pub struct Output {
+    pub id: Id,
+    /// The position of the input whose new value this is.
+    pub writes: Option<usize>,
+    pub layout: Option<Layout>,
+    /// Whether the user sees only their rank's slice.
+    pub per_rank: bool,
+}
+
+impl Graph {
+    pub(crate) fn new_value(&mut self, ty: TensorType) -> Id {
+        self.types.push(ty);
+        self.types.len() - 1
+    }
+
+    pub(crate) fn types_of(&self, ids: &[Id]) -> SmallVec<[&TensorType; 3]> {
+        ids.iter().map(|&id| &self.types[id]).collect()
+    }
+
+    /// Appends `op`, with the device and origin of `beside`.
+    pub(crate) fn emit(&mut self, op: Op, inputs: &[Id], beside: &Node) -> Result<Ids> {
+        let types = op.infer(&self.types_of(inputs)).map_err(|error| beside.blame(error))?;
+        let outputs: Ids = types.into_iter().map(|ty| self.new_value(ty)).collect();
+        let (inputs, origin) = (Ids::from_slice(inputs), beside.origin.clone());
+        let (label, device) = (beside.label, beside.device);
+        self.nodes.push(Node {
+            op,
+            label,
+            inputs,
+            outputs: outputs.clone(),
+            device,
+            origin,
+            strategy: None,
+        });
+        Ok(outputs)
+    }
+
+    /// How many nodes and outputs use each value.
+    pub(crate) fn use_counts(&self) -> Vec<usize> {
+        let mut counts = vec![0; self.types.len()];
+        let used = self.nodes.iter().flat_map(|node| node.inputs.iter().copied());
+        used.chain(self.outputs.iter().map(|output| output.id)).for_each(|id| counts[id] += 1);
+        counts
+    }
+
+    /// Visits the nodes in order. `visit` appends what replaces a node, and gives the values that
+    /// stand for its outputs; or it gives `None`, and the node stays.
+    pub(crate) fn rewrite(
+        mut self,
+        mut visit: impl FnMut(&mut Self, &Node) -> Result<Option<Ids>>,
+    ) -> Result<Self> {
+        let mut renamed: Vec<Id> = (0..self.types.len()).collect();
+        for mut node in std::mem::take(&mut self.nodes) {
+            node.inputs.iter_mut().for_each(|id| *id = renamed[*id]);
+            match visit(&mut self, &node)? {
+                Some(ids) => {
+                    node.outputs.iter().zip(ids).for_each(|(&old, new)| renamed[old] = new)
+                }
+                None => self.nodes.push(node),
+            }
+        }
+        self.outputs.iter_mut().for_each(|output| output.id = renamed[output.id]);
+        Ok(self)
+    }
+}
+
+impl Node {
+    pub fn new(op: Op, inputs: Ids, outputs: Ids, device: Device, origin: Arc<Origin>) -> Self {
+        Self { label: op.name(), op, inputs, outputs, device, origin, strategy: None }
+    }
+
+    /// Names this node's operator and line in `error`.
+    pub fn blame(&self, error: devices::Error) -> devices::Error {
+        error.in_operator(self.label).at(self.origin.source.as_ref())
+    }
+}

@@ -1,0 +1,36 @@
+//! Removes nodes that need not run.
+
+use devices::Result;
+use eager::Runtime;
+use ops::Op;
+use rustc_hash::FxHashMap;
+
+use crate::Graph;
+use crate::ir::Ids;
+
+/// Drops nodes that no result, write or guard depends on.
+pub fn remove_dead_nodes(mut graph: Graph, _: &Runtime) -> Result<Graph> {
+    let mut live = vec![false; graph.types.len()];
+    graph.outputs.iter().for_each(|output| live[output.id] = true);
+    graph.nodes.reverse();
+    graph.nodes.retain(|node| {
+        let needed = matches!(node.op, Op::Guard(_)) || node.outputs.iter().any(|&id| live[id]);
+        if needed {
+            node.inputs.iter().for_each(|&id| live[id] = true);
+        }
+        needed
+    });
+    graph.nodes.reverse();
+    Ok(graph)
+}
+
+/// Keeps the first of the nodes that apply one operator to the same inputs on one device.
+pub fn merge_repeated_nodes(graph: Graph, _: &Runtime) -> Result<Graph> {
+    let mut seen: FxHashMap<_, Ids> = FxHashMap::default();
+    graph.rewrite(|_, node| {
+        let key = (node.op.clone(), node.inputs.clone(), node.device);
+        let earlier = seen.get(&key).cloned();
+        seen.entry(key).or_insert_with(|| node.outputs.clone());
+        Ok(earlier)
+    })
+}

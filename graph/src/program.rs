@@ -1,0 +1,183 @@
+//! A traced function, compiled for one set of argument types and one context.
+
+use std::sync::Arc;
+
+use devices::{Result, TensorType, bail};
+use eager::{Context, Parallel, ParallelMode, RandomState, Runtime, Session, Stream, Tensor};
+use smallvec::{SmallVec, smallvec};
+
+use crate::bind::{Arrays, bind, gather};
+use crate::executor::Run;
+use crate::plan::{Access, Plan};
+use crate::{Graph, ParameterReport, Report, passes, shard};
+
+/// Where a replay finds one of the graph's inputs.
+pub(crate) enum Feed {
+    Argument(usize),
+    /// A tensor that the function reached by itself, and the type that it had.
+    Captured(Tensor, TensorType),
+    /// The key of a stream's draw, after so many earlier ones of this call.
+    RandomKey(Stream, u64),
+}
+
+pub struct Program {
+    runtime: Arc<Runtime>,
+    context: Context,
+    feeds: Vec<Feed>,
+    traced: Graph,
+    lowered: Graph,
+    plan: Plan,
+}
+
+impl Program {
+    pub(crate) fn new(
+        traced: Graph,
+        feeds: Vec<Feed>,
+        runtime: Arc<Runtime>,
+        context: Context,
+    ) -> Result<Self> {
+        let lowered = compile(traced.clone(), &runtime, context, &mut |_, _| {})?;
+        let plan = Plan::new(&lowered);
+        Ok(Self { runtime, context, feeds, traced, lowered, plan })
+    }
+
+    /// The graph after each stage of compilation, with the stage's name.
+    pub fn stages(&self) -> Result<Vec<(&'static str, Graph)>> {
+        let mut stages = Vec::new();
+        let mut keep = |name, graph: &Graph| stages.push((name, graph.clone()));
+        compile(self.traced.clone(), &self.runtime, self.context, &mut keep)?;
+        Ok(stages)
+    }
+
+    pub fn report(&self) -> Result<Report> {
+        let stages = self.stages()?;
+        let simplified = &stages[stages.len() - 2].1;
+        Ok(Report::new(self.context, simplified, self.plan.peak_bytes(&self.lowered)))
+    }
+
+    pub fn parameters(&self) -> Vec<ParameterReport> {
+        ParameterReport::all(&self.lowered)
+    }
+
+    /// Whether the captured tensors still have the types that the function saw.
+    pub(crate) fn is_current(&self) -> bool {
+        let is_current =
+            |feed: &Feed| !matches!(feed, Feed::Captured(tensor, ty) if tensor.ty() != *ty);
+        self.feeds.iter().all(is_current)
+    }
+
+    fn tensor<'a>(&'a self, input: usize, arguments: &'a [Tensor]) -> Option<&'a Tensor> {
+        match &self.feeds[input] {
+            Feed::Argument(position) => Some(&arguments[*position]),
+            Feed::Captured(tensor, _) => Some(tensor),
+            Feed::RandomKey(..) => None,
+        }
+    }
+
+    /// Whether a tensor that is written is also another input. The graph takes the two for
+    /// strangers, so it would miss the write.
+    pub(crate) fn writes_to_alias(&self, arguments: &[Tensor]) -> bool {
+        self.lowered.outputs.iter().filter_map(|output| output.writes).any(|written| {
+            let base = |input| self.tensor(input, arguments).map(Tensor::base);
+            // Arguments are the first inputs, and no tensor is captured twice.
+            let suspects =
+                if written < arguments.len() { self.feeds.len() } else { arguments.len() };
+            let is_same = |other| base(other).zip(base(written)).is_some_and(|(a, b)| a.is(b));
+            (0..suspects).any(|other| other != written && is_same(other))
+        })
+    }
+
+    /// Replays the program. Gives `None`, having changed nothing, if a guard fails.
+    pub(crate) fn run(
+        &self,
+        session: &Session,
+        arguments: &[Tensor],
+    ) -> Result<Option<Vec<Tensor>>> {
+        let (graph, count) = (&self.lowered, self.context.parallel.ranks());
+        let mut inputs: SmallVec<[Arrays; 2]> = SmallVec::with_capacity(self.feeds.len());
+        for input in 0..self.feeds.len() {
+            inputs.push(self.feed(session, input, arguments)?);
+        }
+        let run = Run::new(graph, &self.plan, &self.runtime);
+        let mut ranks: SmallVec<[_; 1]> = SmallVec::with_capacity(count);
+        for rank in 0..count {
+            ranks.push(run.rank(|input| inputs[input].get(rank).unwrap_or(&inputs[input][0]))?);
+        }
+        if !run.finish(&mut ranks)? {
+            return Ok(None);
+        }
+        for (arrays, _) in
+            inputs.iter().zip(&self.plan.accesses).filter(|(_, a)| **a == Access::Overwritten)
+        {
+            arrays.iter().for_each(|array| array.buffer().mark_written());
+        }
+        // An output may be a view of shared memory, so all are made safe before any is written.
+        let mut outputs = Vec::with_capacity(graph.outputs.len());
+        for (index, output) in graph.outputs.iter().enumerate() {
+            let arrays = ranks.iter().map(|rank| rank.output(index)).collect();
+            outputs.push(session.wrap(gather(session, output, arrays))?);
+        }
+        self.commit(session, arguments, outputs).map(Some)
+    }
+
+    fn feed(&self, session: &Session, input: usize, arguments: &[Tensor]) -> Result<Arrays> {
+        let (declared, access) = (&self.lowered.inputs[input], self.plan.accesses[input]);
+        match (&self.feeds[input], self.tensor(input, arguments)) {
+            _ if access == Access::Unused => Ok(Arrays::new()),
+            (Feed::RandomKey(stream, skipped), _) => {
+                let key = self.runtime.random().peek(*stream, *skipped);
+                Ok(smallvec![RandomState::operand(self.runtime.machine(), key, declared.device)?])
+            }
+            (_, tensor) => {
+                let tensor = tensor.expect("the other feeds are tensors");
+                bind(session, tensor, declared, access, self.context.parallel.ranks())
+            }
+        }
+    }
+
+    /// Makes the writes and the random draws count, and keeps only the results.
+    fn commit(
+        &self,
+        session: &Session,
+        arguments: &[Tensor],
+        mut outputs: Vec<Tensor>,
+    ) -> Result<Vec<Tensor>> {
+        let targets = self.lowered.outputs.iter().filter_map(|output| output.writes);
+        let results = outputs.len() - targets.clone().count();
+        for (input, new) in targets.zip(outputs.drain(results..)) {
+            let target = self.tensor(input, arguments).expect("only tensors are written");
+            match target.is_view() {
+                true => session.write(target, &new.peek())?,
+                false => session.store(target, new.peek())?,
+            }
+        }
+        for feed in &self.feeds {
+            if let Feed::RandomKey(stream, _) = feed {
+                self.runtime.random().advance(*stream);
+            }
+        }
+        Ok(outputs)
+    }
+}
+
+fn compile(
+    mut graph: Graph,
+    runtime: &Runtime,
+    context: Context,
+    stage: &mut dyn FnMut(&'static str, &Graph),
+) -> Result<Graph> {
+    let Parallel { device_num, global_rank, .. } = context.parallel;
+    if global_rank >= device_num && context.parallel.mode != ParallelMode::StandAlone {
+        bail!(Runtime, "global_rank is {global_rank}, but there are only {device_num} ranks");
+    }
+    stage("traced", &graph);
+    if context.parallel.shards() {
+        graph = passes::checked(shard::shard(&graph, context.parallel)?, "shard");
+        stage("sharded", &graph);
+    }
+    graph = passes::run(passes::SIMPLIFY, graph, runtime)?;
+    stage("simplified", &graph);
+    graph = passes::run(passes::LOWER, graph, runtime)?;
+    stage("lowered", &graph);
+    Ok(graph)
+}

@@ -1,0 +1,52 @@
+//! The operators, by family.
+
+mod activation;
+mod builtin;
+mod creation;
+mod elementwise;
+mod indexing;
+mod joining;
+mod matmul;
+mod reduction;
+mod softmax;
+mod unary;
+mod update;
+mod view;
+mod window;
+
+pub use activation::Activation;
+pub use builtin::{Communicate, Duplicate, Guard, ShardLike, Transfer};
+pub use creation::{Constant, Fill, Random, Range};
+pub use elementwise::{AddN, Cast, Select};
+pub use indexing::{Gather, GatherGrad, OneHot, Scatter, WrapIndices};
+pub use joining::{Concat, Stack, Tile};
+pub use matmul::{BiasAdd, BiasAddGrad, MatMul};
+pub use reduction::{ArgExtreme, ArgExtremeWithValue, CumSum, Mean, Reduce};
+pub use softmax::{Softmax, SoftmaxCrossEntropy};
+pub use update::CountStep;
+pub use view::{BroadcastTo, Reshape, Slice, SliceGrad, Span, Transpose};
+pub use window::{Window, WriteWindow};
+
+/// What nearly every definition uses.
+mod prelude {
+    pub use devices::{
+        Axes, Binary, DType, Geometry, Kernel, Reduction, Result, Scalar, Shape, ShapeText,
+        TensorType, Unary, bail,
+    };
+    pub use smallvec::smallvec;
+
+    pub use crate::shapes::*;
+    pub use crate::{
+        Backward, Builder, Factors, Form, Gradients, Operator, Reads, Typed, Types, Values,
+    };
+}
+
+/// States, inside an `impl Operator`, that every element is computed alone.
+macro_rules! elementwise_factors {
+    () => {
+        fn factors(&self, inputs: &[&TensorType], outputs: &[&TensorType]) -> Option<Factors> {
+            Some(Factors::elementwise(inputs, outputs))
+        }
+    };
+}
+use elementwise_factors;

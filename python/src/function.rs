@@ -1,0 +1,153 @@
+//! The engine's functions as Python callables, and primitives, which call them with annotations.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use engine::{Annotation, Arg, Device, Function, Strategy};
+use pyo3::exceptions::PyKeyError;
+use pyo3::intern;
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyTuple};
+use smallvec::SmallVec;
+
+use crate::convert::{self, Numpy};
+use crate::host::{callback, in_session};
+
+type Args = SmallVec<[Arg; 4]>;
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<PyFunction>()?;
+    module.add_class::<Primitive>()?;
+    module.add_function(wrap_pyfunction!(functions, module)?)
+}
+
+#[inline]
+fn arguments(objects: &Bound<'_, PyTuple>, operator: &str) -> PyResult<Args> {
+    let mut args = Args::new();
+    for object in objects.iter_borrowed() {
+        args.push(convert::arg(&object, Numpy::Scalars, operator)?);
+    }
+    Ok(args)
+}
+
+/// A function that writes gives back its target, which must stay the same Python object.
+#[inline]
+fn result(objects: &Bound<'_, PyTuple>, args: &[Arg], given: Arg) -> PyResult<Py<PyAny>> {
+    match (&given, args.first()) {
+        (Arg::Tensor(given), Some(Arg::Tensor(first)))
+            if given.is(first) && !objects.is_empty() =>
+        {
+            Ok(objects.get_item(0)?.unbind())
+        }
+        _ => convert::result(objects.py(), given),
+    }
+}
+
+#[pyclass(name = "Function", module = "sporeling._native", frozen)]
+struct PyFunction(&'static Function);
+
+#[pymethods]
+impl PyFunction {
+    #[new]
+    fn new(name: &str) -> PyResult<Self> {
+        Function::named(name).map(Self).ok_or_else(|| PyKeyError::new_err(name.to_owned()))
+    }
+
+    #[pyo3(signature = (*objects))]
+    fn __call__(&self, objects: &Bound<'_, PyTuple>) -> PyResult<Py<PyAny>> {
+        let args = arguments(objects, self.0.name)?;
+        result(objects, &args, in_session(objects.py(), |session| self.0.call(session, &args))?)
+    }
+
+    fn __getnewargs__(&self) -> (&str,) {
+        (self.0.name,)
+    }
+
+    fn __repr__(&self) -> String {
+        format!("<engine function {}>", self.0.name)
+    }
+}
+
+#[pyfunction]
+fn functions(py: Python<'_>) -> PyResult<BTreeMap<&'static str, Bound<'_, PyTuple>>> {
+    let entry =
+        |f: &'static Function| Ok((f.name, PyTuple::new(py, f.parameters().collect::<Vec<_>>())?));
+    Function::all().map(entry).collect()
+}
+
+#[pyclass(module = "sporeling._native", subclass)]
+struct Primitive(Arc<Setup>);
+
+#[derive(Clone, Default)]
+struct Setup {
+    annotation: Annotation,
+    /// The function, how many arguments a call brings, and those that follow them.
+    bound: Option<(&'static Function, usize, Args)>,
+}
+
+#[pymethods]
+impl Primitive {
+    #[new]
+    #[pyo3(signature = (*_args, **_kwargs))]
+    fn new(_args: &Bound<'_, PyTuple>, _kwargs: Option<&Bound<'_, PyDict>>) -> Self {
+        Self(Arc::default())
+    }
+
+    #[pyo3(signature = (*objects, **keywords))]
+    fn __call__(
+        this: &Bound<'_, Self>,
+        objects: &Bound<'_, PyTuple>,
+        keywords: Option<&Bound<'_, PyDict>>,
+    ) -> PyResult<Py<PyAny>> {
+        let (py, setup) = (this.py(), this.try_borrow()?.0.clone());
+        let annotation = &setup.annotation;
+        match &setup.bound {
+            Some((function, inputs, trailing))
+                if *inputs == objects.len() && keywords.is_none_or(|k| k.is_empty()) =>
+            {
+                let mut args = arguments(objects, &annotation.name)?;
+                args.extend(trailing.iter().cloned());
+                let given = in_session(py, |session| {
+                    let given = session.annotated(annotation, || function.call(session, &args));
+                    given.map_err(|error| error.in_operator(&annotation.name))
+                })?;
+                result(objects, &args, given)
+            }
+            _ => in_session(py, |session| {
+                let compute = |_: Python<'_>| {
+                    Ok(this.call_method(intern!(py, "_compute"), objects, keywords)?.unbind())
+                };
+                session.annotated(annotation, || callback(compute))
+            }),
+        }
+    }
+
+    fn _bind(
+        &mut self,
+        function: &PyFunction,
+        inputs: usize,
+        trailing: &Bound<'_, PyTuple>,
+    ) -> PyResult<()> {
+        let trailing = arguments(trailing, &self.0.annotation.name)?;
+        Arc::make_mut(&mut self.0).bound = Some((function.0, inputs, trailing));
+        Ok(())
+    }
+
+    fn _annotate(
+        &mut self,
+        py: Python<'_>,
+        name: String,
+        device: Option<&str>,
+        in_strategy: Option<Vec<Vec<i64>>>,
+        out_strategy: Option<Vec<Vec<i64>>>,
+    ) -> PyResult<()> {
+        let device = in_session(py, |session| {
+            let device = device.map(Device::from_name).transpose()?;
+            device.map_or(Ok(()), |device| session.runtime().admit(device)).map(|()| device)
+        })?;
+        let strategy =
+            in_strategy.map(|inputs| Arc::new(Strategy { inputs, outputs: out_strategy }));
+        Arc::make_mut(&mut self.0).annotation = Annotation { name, device, strategy };
+        Ok(())
+    }
+}
