@@ -6,7 +6,7 @@ see: the arguments that are not tensors, and the state that the function reads.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from types import MethodType
 from typing import TYPE_CHECKING, Any
 
@@ -23,6 +23,7 @@ _MAX_SIGNATURES = 64
 _MAX_VARIANTS = 8
 # After this many new variants in a row, one is compiled only when it comes up a second time.
 _MAX_MISSES = 16
+_RUNS_EAGERLY = "runs eagerly"
 
 _Arguments = tuple[Any, ...]
 
@@ -64,7 +65,7 @@ class GraphCache:
             if self._misses > _MAX_MISSES and not _state.sharded:
                 variant.epoch = None
                 reason = "an argument that is not a tensor, or an attribute, changes on every call"
-                self.note("runs eagerly", f"{reason} ({users_line()}); pass it as a Tensor")
+                self.note(_RUNS_EAGERLY, f"{reason} ({users_line()}); pass it as a Tensor")
                 return self._run_eagerly(args, kwargs)
         if variant.obstacle is None:
             try:
@@ -75,7 +76,7 @@ class GraphCache:
                 return outputs[0] if structure is None else rebuild(structure, iter(outputs))
         if _state.sharded:
             raise self._refusal(variant.obstacle)
-        self.note("runs eagerly", variant.obstacle)
+        self.note(_RUNS_EAGERLY, variant.obstacle)
         return self._run_eagerly(args, kwargs)
 
     def compile(self, args: _Arguments, kwargs: dict[str, Any]) -> bool:
@@ -102,6 +103,11 @@ class GraphCache:
             self._notes.add(fact)
             _glue.note(f"{self._name()} {fact}: {detail}.")
 
+    def stop_tracing(self) -> None:
+        """The engine has fallen back and said so. Each new variant would say it again."""
+        self._misses = _MAX_MISSES
+        self._notes.add(_RUNS_EAGERLY)
+
     def _select(self, signature: Hashable) -> _Variant:
         variants = self._variants.pop(signature, [])
         self._variants[signature] = variants
@@ -118,8 +124,10 @@ class GraphCache:
                 self._misses = 0
                 break
         else:
-            variant = _Variant(self, signature)
             self._misses += 1
+            # A variant that is not traced cannot find the cells it reaches by itself.
+            is_put_off = variants and self._misses > _MAX_MISSES
+            variant = _Variant(self, signature, variants[0].roots if is_put_off else ())
         variants[:] = [variant, *(other for other in variants if not other.is_spent)]
         del variants[_MAX_VARIANTS:]
         return variant
@@ -158,14 +166,15 @@ class GraphCache:
 class _Variant:
     """The graphs of a function for one signature and one state of what it reads."""
 
-    def __init__(self, cache: GraphCache, signature: Hashable) -> None:
+    def __init__(
+        self, cache: GraphCache, signature: Hashable, roots: Iterable[object] = ()
+    ) -> None:
         self._cache, self._signature = cache, signature
         self.compiled = _native.Compiled()
         self.obstacle: str | None = None
         self.is_spent = False
-        self.roots: list[object] = [cache.function]
-        if not isinstance(signature, int):
-            self.roots += objects_in(signature)
+        arguments = () if isinstance(signature, int) else objects_in(signature)
+        self.roots = [*roots] or [cache.function, *arguments]
         self.adopt(Survey(self.roots, cache.written))
 
     def adopt(self, survey: Survey) -> None:
@@ -202,9 +211,12 @@ class _Variant:
             raise
         finally:
             self.is_spent |= recording.changed_attributes()
+            self._excuse_own_writes(survey, keeps_changes)
             if not keeps_changes:
                 recording.restore_attributes()
-            self._excuse_own_writes(survey, keeps_changes)
+                survey.restore()
+            elif self.is_spent and not _native.is_tracing():
+                cache.stop_tracing()
             self.adopt(Survey(self.roots, cache.written))
         return outputs, structure
 
@@ -212,9 +224,7 @@ class _Variant:
         """Stops probing what the function changed, since each trace would undo the last."""
         for probe, keys in before.changes():
             self._cache.written.update(dict.fromkeys(keys, probe))
-            if not keeps_changes:
-                probe.restore()
-            elif _native.is_tracing():
+            if keeps_changes and _native.is_tracing():
                 detail = f"that happens only while it is traced ({users_line()})"
                 self._cache.note(f"changes {probe.description}", detail)
 

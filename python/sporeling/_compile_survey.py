@@ -28,6 +28,7 @@ class Survey:
         self.marks: list[object] = [context.get_context("reserve_class_name_in_scope")]
         self.probes: dict[Hashable, Probe] = {}
         self._ignored = ignored
+        self._muted: dict[Hashable, Probe] = {}
         self._seen: dict[int, object] = {}
         for root in roots:
             self.add(root)
@@ -47,8 +48,17 @@ class Survey:
                 entries = probe.changed_entries() if isinstance(probe, _Container) else ()
                 yield probe, [key, *((key, entry) for entry in entries)]
 
+    def restore(self) -> None:
+        """Puts back every container, array and variable that has changed since it was seen."""
+        for probe in (self.probes | self._muted).values():
+            if not probe.is_unchanged():
+                probe.restore()
+
     def _visit(self, value: Any) -> Iterable[object]:
         """Marks `value`, and returns what it leads to."""
+        if type(value) is str:  # Half of all values are the names of attributes.
+            self.marks.append(value)
+            return ()
         if is_array(value):
             array = _Array(value)
             self.marks.append(array.before if self._follows(id(value), array) else None)
@@ -105,10 +115,9 @@ class Survey:
                 yield variable.before
 
     def _follows(self, key: Hashable, probe: Probe) -> bool:
-        if key in self._ignored:
-            return False
-        self.probes.setdefault(key, probe)
-        return True
+        is_followed = key not in self._ignored
+        (self.probes if is_followed else self._muted).setdefault(key, probe)
+        return is_followed
 
 
 class Probe(Protocol):

@@ -5,21 +5,17 @@ Inside a recording, cells and compiled functions just run, so a program is compi
 
 from __future__ import annotations
 
-import os
-import sys
 from collections import deque
 from collections.abc import Callable
-from types import FrameType
 from typing import TYPE_CHECKING, Any
 
-from sporeling import _native, _state, context
+from sporeling import _glue, _native, _state, context
 from sporeling._compile_survey import Survey
 from sporeling._structure import tensors_in, value_key
 
 if TYPE_CHECKING:
     from sporeling.nn.cell import Cell
 
-_PACKAGE = os.path.dirname(__file__) + os.sep
 _ABSENT = object()
 
 
@@ -118,10 +114,8 @@ def refuse_replay(reason: str) -> None:
 
 
 def users_line() -> str:
-    frame: FrameType = sys._getframe()
-    while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
-        frame = frame.f_back
-    return f"{frame.f_code.co_filename}:{frame.f_lineno}"
+    file, line = _glue.users_line()
+    return f"{file}:{line}"
 
 
 def _is_same(a: object, b: object) -> bool:

@@ -138,6 +138,12 @@ def test_gradients_nest(mode):
     assert float(mode(outer)(Tensor(3.0))) == 7
 
 
+def test_weights_passed_as_arguments_are_the_ones_that_the_cell_uses(mode):
+    net = Product()
+    gradient = mode(lambda weights, x, y: ms.grad(net, None, weights)(x, y))
+    assert plain(gradient(net.trainable_params(), *scalars(2, 3))) == (6, 0)
+
+
 def test_compiled_function_is_differentiated_from_outside():
     net = Product()
     compiled = ms.jit(net)

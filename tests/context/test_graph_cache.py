@@ -222,6 +222,31 @@ def test_tensor_that_construct_stores_keeps_its_eager_meaning(compiled, capfd):
     assert notes.count("runs eagerly") == 1 and "test_graph_cache.py:" in notes
 
 
+def test_falling_back_in_a_counting_cell_is_noted_once(compiled, capfd):
+    def formula(cell, x):
+        cell.k += 1
+        return Tensor(x.asnumpy() * cell.k)
+
+    call = compiled(Formula(formula, k=0))
+    assert [float(call(one())) for _ in range(5)] == [1, 2, 3, 4, 5]
+    assert capfd.readouterr().err.count("runs eagerly") == 1
+
+
+def test_abandoned_trace_neither_writes_nor_draws(compiled):
+    def formula(cell, x):
+        ops.assign_add(cell.w, x)
+        return cell.hooked(ops.standard_normal((2,))) + cell.w
+
+    def run(wrap):
+        ms.set_seed(1)
+        cell = Formula(formula, w=Parameter(0.0), hooked=nn.Identity())
+        cell.hooked.register_forward_hook(lambda *_: None)
+        call = wrap(cell)
+        return [call(one()).asnumpy().tolist() for _ in range(2)], float(cell.w)
+
+    assert run(lambda cell: cell) == run(compiled)
+
+
 def test_appending_happens_only_while_tracing_and_says_so(capfd):
     log = []
 

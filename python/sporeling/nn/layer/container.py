@@ -43,7 +43,7 @@ class _CellSequence(Cell):
         return part
 
     def __setitem__(self, index: int, cell: Cell) -> None:
-        self._adopt(list(self._cells)[self._position(index)], cell)
+        self._adopt(list(self._cells)[self._position(index)], cell, self._own_path())
 
     def __delitem__(self, index: int | slice) -> None:
         entries = self._entries()
@@ -69,12 +69,13 @@ class _CellSequence(Cell):
         child = cell.__wrapped__ if isinstance(cell, Jitted) else cell
         _checks.instance(type(self).__name__, "each element", child, Cell)
 
-    def _adopt(self, name: str, cell: Cell) -> None:
+    def _own_path(self) -> str:
+        """What a parent has put before the names of this container's parameters."""
+        named = self.parameters_and_names()
+        return next((p.name.removesuffix(path) for path, p in named if p.name.endswith(path)), "")
+
+    def _adopt(self, name: str, cell: Cell, path: str) -> None:
         self._check(cell)
-        # Once this container has a parent, its parameters' names start with its own path.
-        path = next(
-            (p.name[: -len(k)] for k, p in self.parameters_and_names() if p.name.endswith(k)), ""
-        )
         setattr(self, name, cell)
         if path and self._auto_prefix:
             cell.update_parameters_name(f"{path}{name}.")
@@ -83,11 +84,12 @@ class _CellSequence(Cell):
         entries = list(entries)
         for _, cell in entries:
             self._check(cell)
+        path = self._own_path()
         for name, cell in entries:
             index = len(self._cells)
             while str(index) in self._cells:  # A slice keeps the indices that it came with.
                 index += 1
-            self._adopt(name or str(index), cell)
+            self._adopt(name or str(index), cell, path)
         self._refresh()
 
     def _rearrange(self, entries: list[tuple[str | None, Cell]]) -> None:
