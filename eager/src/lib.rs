@@ -9,6 +9,7 @@ mod backward;
 mod context;
 mod dispatch;
 mod execute;
+mod files;
 mod host;
 mod origin;
 mod random;
@@ -22,6 +23,7 @@ mod write;
 
 pub use context::{Context, Parallel, ParallelMode};
 pub use execute::{execute, execute_on_arrays};
+pub use files::{Contents, Files, Readable, SystemFiles};
 pub use host::{Host, PlainHost};
 pub use origin::{Annotation, Origin, Phase, Strategy};
 pub use random::{RandomState, Stream};

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, Ordering::Relaxed};
 use devices::{Device, Machine, Result, error};
 use parking_lot::{Mutex, MutexGuard};
 
-use crate::{Context, Host, Parallel, RandomState};
+use crate::{Context, Files, Host, Parallel, RandomState};
 
 /// Work on fewer elements than this is over before another of the host's threads could start.
 const DETACH_ELEMENTS: usize = 1 << 20;
@@ -23,6 +23,7 @@ pub struct Options {
 pub struct Runtime {
     machine: Machine,
     host: Box<dyn Host>,
+    files: Box<dyn Files>,
     strict_devices: bool,
     /// Read by every operator, so it is kept outside the lock.
     device: AtomicU8,
@@ -33,10 +34,15 @@ pub struct Runtime {
 }
 
 impl Runtime {
-    pub fn new(options: Options, host: impl Host + 'static) -> Arc<Self> {
+    pub fn new(
+        options: Options,
+        host: impl Host + 'static,
+        files: impl Files + 'static,
+    ) -> Arc<Self> {
         Arc::new(Self {
             machine: Machine::new(options.threads, options.memory_limit),
             host: Box::new(host),
+            files: Box::new(files),
             strict_devices: options.strict_devices,
             device: AtomicU8::new(Device::Cpu as u8),
             parallel: Mutex::default(),
@@ -53,6 +59,10 @@ impl Runtime {
 
     pub fn host(&self) -> &dyn Host {
         &*self.host
+    }
+
+    pub fn files(&self) -> &dyn Files {
+        &*self.files
     }
 
     /// Where an operator runs unless it is placed elsewhere.

@@ -15,6 +15,8 @@ enum Item {
     New(usize),
     Ellipsis,
     Indices(Value),
+    /// Indices from a list, which can be checked before anything runs.
+    Listed(Value),
     Mask(Tensor),
 }
 
@@ -92,6 +94,9 @@ fn parse(session: &Session, index: &Arg) -> Result<Vec<Item>> {
                 let tensor = from_arg(session, arg, is_empty.then_some(DType::Int64))?;
                 match tensor.ty().dtype {
                     DType::Bool => Item::Mask(tensor),
+                    dtype if dtype.is_integer() && construct::weak_dtype(arg).is_some() => {
+                        Item::Listed(session.read(&tensor)?)
+                    }
                     dtype if dtype.is_integer() => Item::Indices(session.read(&tensor)?),
                     dtype => bail!(Index, "indices must be integers or booleans, not {dtype}"),
                 }
@@ -114,7 +119,9 @@ fn select(session: &Session, tensor: &Tensor, mut items: Vec<Item>) -> Result<Se
     if taken > shape.len() {
         bail!(Index, "{taken} indices are too many for a tensor of shape {}", ShapeText(&shape));
     }
-    let picks = |item: &Item| matches!(item, Item::Int(_) | Item::Indices(_) | Item::Mask(_));
+    let picks = |item: &Item| {
+        matches!(item, Item::Int(_) | Item::Indices(_) | Item::Listed(_) | Item::Mask(_))
+    };
     let runs = items.chunk_by(|a, b| picks(a) == picks(b)).filter(|run| picks(&run[0])).count();
     match items.iter().filter(|item| matches!(item, Item::Ellipsis)).count() {
         0 => items.push(Item::Ellipsis),
@@ -150,15 +157,13 @@ impl Cursor<'_> {
                 self.spans.push(span(bounds, self.shape[axis])?);
                 self.kept.push(self.spans[axis].count);
             }
-            Item::Int(index) => {
-                let size = self.shape[axis] as i64;
-                if !(-size..size).contains(&index) {
-                    let shape = ShapeText(self.shape);
-                    bail!(Index, "index {index} is out of range for axis {axis} of shape {shape}");
-                }
-                self.spans.push(Span::of(index.rem_euclid(size) as usize, 1));
-            }
+            Item::Int(index) => self.spans.push(Span::of(self.wrap(index)?, 1)),
             Item::Indices(indices) => self.pick(indices),
+            Item::Listed(indices) => {
+                let listed = session.whole(&indices)?;
+                listed.scalars().try_for_each(|index| self.wrap(index.to_i64()).map(drop))?;
+                self.pick(indices);
+            }
             Item::Mask(mask) if mask.ty().rank() == 0 => {
                 self.kept.push(usize::from(session.item(&mask)?.to_bool()))
             }
@@ -168,6 +173,16 @@ impl Cursor<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Counts `index` from the start of the next axis.
+    fn wrap(&self, index: i64) -> Result<usize> {
+        let (axis, shape) = (self.spans.len(), ShapeText(self.shape));
+        let size = self.shape[axis] as i64;
+        if !(-size..size).contains(&index) {
+            bail!(Index, "index {index} is out of range for axis {axis} of shape {shape}");
+        }
+        Ok(index.rem_euclid(size) as usize)
     }
 
     fn keep_whole(&mut self) {
@@ -221,7 +236,7 @@ pub(crate) fn span([start, stop, step]: [Option<i64>; 3], size: usize) -> Result
 fn check_mask(mask: &[usize], shape: &[usize], axis: usize) -> Result<()> {
     if shape.get(axis..axis + mask.len()) != Some(mask) {
         let (mask, shape) = (ShapeText(mask), ShapeText(shape));
-        bail!(Index, "a mask of shape {mask} does not match shape {shape} from axis {axis}");
+        bail!(Value, "a mask of shape {mask} does not match shape {shape} from axis {axis}");
     }
     Ok(())
 }

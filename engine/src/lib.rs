@@ -20,7 +20,7 @@ pub use devices::{
 };
 pub use eager::{
     Annotation, Context, Data, Host, Options, Parallel, ParallelMode, PlainHost, Runtime, Session,
-    Strategy, Tape, Tensor, Value,
+    Strategy, SystemFiles, Tape, Tensor, Value,
 };
 pub use functions::{Function, arithmetic::Arithmetic};
 pub use graph::{Compiled, Program, Report, Traced};

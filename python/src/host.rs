@@ -19,7 +19,7 @@ pub fn runtime() -> &'static Arc<Runtime> {
     RUNTIME.get_or_init(|| {
         let (options, complaints) = engine::detect_options();
         complaints.iter().for_each(|complaint| engine::PlainHost.note(complaint));
-        Runtime::new(options, Interpreter)
+        Runtime::new(options, Interpreter, engine::SystemFiles::default())
     })
 }
 
