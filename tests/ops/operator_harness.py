@@ -78,8 +78,8 @@ class Case:
     def arrays(self, rng):
         return [each.draw(rng) for each in self.inputs]
 
-    def operator(self, spelling=None):
-        """A function of the case's tensors."""
+    def operator(self, spelling=None, strategy=None):
+        """A function of the case's tensors. Only a primitive takes a `strategy`."""
         spelling = spelling or self.name
         attributes = self.row.attributes if spelling in self.row.primitives else ()
         if spelling.startswith("."):
@@ -88,6 +88,7 @@ class Case:
             target = getattr(ops, spelling, None) or getattr(_grad_ops, spelling)
         if isinstance(target, type):
             target = target(**{k: v for k, v in self.kwargs.items() if k in attributes})
+            target.shard(strategy)
         keywords = {k: v for k, v in self.kwargs.items() if k not in attributes}
 
         def call(*tensors):

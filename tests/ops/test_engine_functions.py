@@ -48,6 +48,13 @@ def test_sgd_step(fresh, mode, rng):
     assert_matches([weight, accumulator, flags], [w - 0.1 * a, a, np.zeros_like(w)])
 
 
+def test_step_count_rises_on_each_call(mode):
+    step = Tensor([0], ms.int32)
+    count = mode(lambda: engine.count_step(step))
+    assert [count().item() for _ in range(3)] == [1, 2, 3]
+    assert_matches(step, np.int32([3]))
+
+
 def test_adam_step(mode, rng):
     w, m, v, g = rng.uniform(0.5, 2, (4, 4, 3))
     state = tensors([w, m, v])

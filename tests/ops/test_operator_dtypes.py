@@ -121,3 +121,17 @@ def test_large_logits_do_not_overflow(mode):
 
     expected = [1, 0], [0, -2000], [1, 0], [1000, 0], 1000
     assert_matches(mode(results)(Tensor([1000.0, -1000.0])), [np.float32(e) for e in expected])
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda xp, x: xp.tanh(x.T * x[:, 0]) - x.T,
+        lambda xp, x: (x.sum(axis=0), x.T.mean(axis=0), x[::2, ::-1].max(axis=1), x.argmax()),
+        lambda xp, x: x[:257] @ x[:301].T,
+        lambda xp, x: (x.cumsum(0), x[x > 2], xp.stack([x, x], -1).reshape(-1, 2)[:, 1]),
+    ],
+)
+def test_tensors_large_enough_for_threads_and_of_odd_size(function, mode, rng):
+    x = rng.normal(size=(1021, 517))
+    assert_matches(mode(lambda x: function(ops, x))(Tensor(x)), function(np, x))

@@ -1,5 +1,6 @@
 """Runs the cases: values, gradients and sharding, in both modes and under every spelling."""
 
+import itertools
 import re
 from pathlib import Path
 
@@ -39,12 +40,13 @@ def gradients(case, arrays):
 
 
 @each(CASES)
-def test_value_agrees_with_numpy_under_every_spelling(case, mode, rng):
+def test_value_agrees_with_numpy_under_every_spelling(case, mode, rng, capfd):
     for spelling in case.spellings:
         operator = mode(case.operator(spelling))
         for _ in range(2):  # A graph is replayed on new values.
             arrays = case.arrays(rng)
             assert_matches(operator(*tensors(arrays)), case.reference(*arrays))
+    assert case not in STATIC or "runs eagerly" not in capfd.readouterr().err
 
 
 @each([case for case in CASES if case.inputs and case.name != ".stride"])
@@ -97,6 +99,31 @@ def test_four_ranks_give_the_gradient_of_one_device(case, rng):
     gradient, _ = gradients(case, arrays)
     expected = gradient(*tensors(arrays))
     assert_matches(on_four_ranks(gradient)(*tensors(arrays)), expected)
+
+
+def strategies(arrays):
+    """Every way to cut the arrays' axes in two that four ranks can hold."""
+    choices = [itertools.product(*([1] if n % 2 else [1, 2] for n in a.shape)) for a in arrays]
+    return itertools.product(*([cuts for cuts in each if cuts.count(2) <= 2] for each in choices))
+
+
+@each([case for case in DIFFERENTIABLE if case.row.primitives])
+def test_every_strategy_is_refused_or_changes_neither_value_nor_gradient(case, rng):
+    arrays = case.arrays(rng)
+
+    def program(strategy):
+        operator = case.operator(case.row.primitives[0], strategy)
+        loss = case.loss(operator, arrays, np.random.default_rng(1), Tensor)
+        return lambda *x: leaves(operator(*x)) + leaves(ms.grad(loss, case.positions)(*x))
+
+    expected = program(None)(*tensors(arrays))
+    for strategy in [None, *strategies(arrays)]:
+        try:
+            results = on_four_ranks(program(strategy))(*tensors(arrays))
+        except RuntimeError as error:
+            assert strategy is not None and "strategy" in str(error)
+        else:
+            assert_matches(results, expected)
 
 
 def check_write(case, operator, rng):

@@ -25,6 +25,11 @@ def unpacked(values: tuple[Any, ...]) -> Any:
     )
 
 
+def is_integer(value: object) -> bool:
+    """Whether `value` is a Python or NumPy int, which picks between a method's overloads."""
+    return isinstance(value, int) or (hasattr(value, "__index__") and not hasattr(value, "__len__"))
+
+
 def checked_tensor(operator: str, value: object) -> Tensor:
     """For operators that look at a tensor before the engine has checked it."""
     if not isinstance(value, Tensor):
@@ -37,11 +42,11 @@ def checked_tensor(operator: str, value: object) -> Tensor:
 def checked_axis(operator: str, x: Tensor, axis: int) -> int:
     """`axis` counted from the front."""
     rank = checked_tensor(operator, x).ndim
-    if not isinstance(axis, int):
+    if not is_integer(axis):
         raise TypeError(f"For '{operator}', the axis must be an int, not {type(axis).__name__}.")
     if not -rank <= axis < rank:
         raise ValueError(f"For '{operator}', axis {axis} is out of range for shape {x.shape}.")
-    return axis % rank
+    return int(axis) % rank
 
 
 def not_one_of(operator: str, argument: str, value: object, *choices: object) -> ValueError:

@@ -132,6 +132,8 @@ def round_(input: Tensor, decimals: int = 0) -> Tensor:
     """Each element rounded to `decimals` places. Halves go to the even neighbour."""
     if decimals == 0:
         return engine.round(input)
+    if abs(decimals) > 308:
+        raise ValueError(f"For 'round', 'decimals' must lie in [-308, 308], not {decimals}.")
     dtype = checked_tensor("round", input).dtype
     if decimals > 0 and not dtype.is_floating_point:
         return engine.round(input)

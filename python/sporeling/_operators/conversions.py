@@ -100,11 +100,13 @@ def to(
 
 @table.row("StopGradient", "stop_gradient")
 def stop_gradient(value: Any) -> Any:
-    """The same value, through which no gradient flows. It reaches into tuples and lists."""
+    """The same value, with no gradient. It reaches into tuples, lists and dicts."""
     if isinstance(value, Tensor):
         return engine.stop_gradient(value)
     if isinstance(value, tuple | list):
         return (list if isinstance(value, list) else tuple)(map(stop_gradient, value))
+    if isinstance(value, dict):
+        return {key: stop_gradient(each) for key, each in value.items()}
     return value
 
 

@@ -52,5 +52,7 @@ def dot(input: Tensor, other: Tensor) -> Tensor:
 @table.row(function="dense")
 def dense(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`input @ weight.T + bias`."""
+    if checked_tensor("dense", weight).ndim > 2:
+        raise ValueError(f"For 'dense', 'weight' may have two axes at most, not {weight.shape}.")
     product = engine.matmul(input, engine.transpose(weight, None))
     return product if bias is None else engine.add(product, bias)

@@ -20,7 +20,7 @@ def _float_dtype(operator: str, dtype: object, default: DType = float32) -> DTyp
 
 def _joined(seed: int, seed2: int) -> int | None:
     """A primitive's two seeds as one. Two zeros mean that it has none."""
-    return seed ^ (seed2 << 31) if seed or seed2 else None
+    return (seed ^ (seed2 << 31)) % 2**63 if seed or seed2 else None
 
 
 @table.row(function="rand")

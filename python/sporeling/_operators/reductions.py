@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 from sporeling._native import Tensor
 from sporeling._operators import engine
-from sporeling._operators.arguments import checked_axis, checked_tensor, converted
+from sporeling._operators.arguments import checked_axis, checked_tensor, converted, is_integer
 from sporeling._operators.table import Axes, Operand, Table
 from sporeling.common.dtype import bool_, int32, int64
 
@@ -233,7 +233,7 @@ def _extreme(
         return_indices: bool = False,
     ) -> Tensor | tuple[Tensor, Tensor]:
         """The {} element. An int `dim` gives (values, indices), and `axis=` gives values alone."""
-        form = values_and_indices if return_indices or isinstance(dim, int) else values
+        form = values_and_indices if return_indices or is_integer(dim) else values
         axis = axis if dim is None else dim
         return form(self, axis, keepdim or keepdims, initial=initial, where=where)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from sporeling._native import Tensor
 from sporeling._operators import engine
-from sporeling._operators.arguments import checked_axis, checked_tensor, unsupported
+from sporeling._operators.arguments import checked_axis, checked_tensor, is_integer, unsupported
 from sporeling._operators.table import Operand, Table
 from sporeling.common.dtype import int64
 
@@ -88,7 +88,7 @@ def gather_elements(input: Tensor, dim: int, index: Tensor) -> Tensor:
 @table.row(method="gather")
 def gather_method(self: Tensor, *args: Any, **kwargs: Any) -> Tensor:
     """`gather(indices, axis)` is `ops.gather`, and `gather(dim, index)` `ops.gather_elements`."""
-    if "index" in kwargs or (args and isinstance(args[0], int)):
+    if "index" in kwargs or (args and is_integer(args[0])):
         return gather_elements(self, *args, **kwargs)
     return gather(self, *args, **kwargs)
 
@@ -112,9 +112,9 @@ def where(self: Tensor, condition: Tensor, y: Operand) -> Tensor:
 
 
 @table.row(method="select")
-def select_method(self: Tensor, condition: Tensor | int, y: Operand) -> Tensor:
+def select_method(self: Tensor, condition: Any, y: Operand) -> Tensor:
     """`select(condition, y)` is `where`. `select(dim, index)`, with ints, is one slice."""
-    if isinstance(condition, int):
+    if is_integer(condition):
         return self[(slice(None),) * checked_axis("select", self, condition) + (y,)]
     return engine.select(condition, self, y)
 

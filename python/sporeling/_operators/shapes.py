@@ -90,7 +90,7 @@ def transpose_method(self: Tensor, *axes: Any, dim0: Any = None, dim1: Any = Non
         return engine.swapaxes(self, *axes, *(dim for dim in (dim0, dim1) if dim is not None))
     if len(axes) == 2:
         return engine.swapaxes(self, *axes)
-    return engine.transpose(self, axes if len(axes) > 2 else unpacked(axes) or None)
+    return engine.transpose(self, axes[0] if len(axes) == 1 else axes or None)
 
 
 @table.row(method="permute")

@@ -114,8 +114,8 @@ class Primitive(_native.Primitive):
         in_strategy, out_strategy = attrs.get("in_strategy"), attrs.get("out_strategy")
         if device is not None or in_strategy is not None or out_strategy is not None:
             _check_annotations(name, device, in_strategy, out_strategy)
-        self._configure(attrs)
         self._annotate(name, device, in_strategy, out_strategy)
+        self._configure(attrs)
         self.__dict__.update(attrs, name=name, _attrs=attrs)
 
 
