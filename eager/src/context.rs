@@ -23,6 +23,10 @@ pub struct Parallel {
 pub enum ParallelMode {
     #[default]
     StandAlone,
+    /// Every rank runs the program as it is written, on its own batch.
+    Data,
+    /// As `Data`, for programs with collectives and with weights that are private to each rank.
+    Hybrid,
     /// The program has global shapes, and the compiler cuts it by the operators' strategies.
     SemiAuto,
 }
@@ -47,11 +51,13 @@ impl Parallel {
 }
 
 impl ParallelMode {
-    const ALL: [Self; 2] = [Self::StandAlone, Self::SemiAuto];
+    const ALL: [Self; 4] = [Self::StandAlone, Self::Data, Self::Hybrid, Self::SemiAuto];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::StandAlone => "stand_alone",
+            Self::Data => "data_parallel",
+            Self::Hybrid => "hybrid_parallel",
             Self::SemiAuto => "semi_auto_parallel",
         }
     }

@@ -123,7 +123,7 @@ impl Session {
                 .run_sized(elements, || execute_on_arrays(machine, op, &arrays, &types, device))?;
             types.into_iter().zip(results).for_each(|(ty, array)| push(ty, Data::Array(array)));
         } else {
-            let ranks = runtime.context().parallel.ranks();
+            let ranks = runtime.context().parallel.device_num;
             let results = runtime
                 .run_sized(elements, || execute(machine, op, inputs, &types, device, ranks))?;
             types.into_iter().zip(results).for_each(|(ty, data)| push(ty, data));

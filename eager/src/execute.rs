@@ -23,17 +23,21 @@ pub fn execute(
         let arrays = wholes(rank)?;
         execute_on_arrays(machine, op, &arrays.iter().collect::<SmallVec<[_; 3]>>(), types, device)
     };
-    let mut counts = inputs.iter().filter_map(|x| x.data().per_rank()).map(<[_]>::len);
-    let count = counts.next();
-    if let Some(other) = counts.find(|&other| Some(other) != count) {
-        bail!(Runtime, "the inputs come from runs on {} and {other} ranks", count.unwrap_or(ranks));
+    // With one rank, a tensor from an earlier run on several is what the user sees of it.
+    let mut counts =
+        inputs.iter().filter_map(|x| x.data().per_rank()).map(<[_]>::len).filter(|_| ranks > 1);
+    let differs = counts.clone().next().is_some();
+    if let Some(other) = counts.find(|&other| other != ranks) {
+        bail!(Runtime, "an input comes from a run on {other} ranks, but there are {ranks} now");
     }
     if let Op::Communicate(Communicate(collective)) = op {
         let own = (0..ranks).map(|rank| Ok(wholes(rank)?.remove(0))).collect::<Result<Vec<_>>>()?;
         return Ok(smallvec![Data::PerRank(run_collective(machine, collective, &own)?.into())]);
     }
-    let Some(count) = count else { return Ok(on_rank(0)?.into_iter().map(Data::Array).collect()) };
-    let results = (0..count).map(on_rank).collect::<Result<Vec<_>>>()?;
+    if !differs {
+        return Ok(on_rank(0)?.into_iter().map(Data::Array).collect());
+    };
+    let results = (0..ranks).map(on_rank).collect::<Result<Vec<_>>>()?;
     let output =
         |index: usize| Data::PerRank(results.iter().map(|all| all[index].clone()).collect());
     Ok((0..types.len()).map(output).collect())

@@ -54,8 +54,10 @@ impl Session {
     /// Makes `value` the value of `root`, unseen by tapes and traces.
     pub fn store(&self, root: &Tensor, value: Value) -> Result<()> {
         let old = root.peek();
+        // One array cannot stand for what several ranks hold, so the sharing ends there.
+        let is_spread = matches!(value.data(), Data::Sharded(_) | Data::PerRank(_));
         match old.array() {
-            Some(shared) if old.is_shared() && old.ty() == value.ty() => {
+            Some(shared) if old.is_shared() && old.ty() == value.ty() && !is_spread => {
                 let source = self.whole(&value)?;
                 let may_overlap = source.buffer().is_shared();
                 let source = if may_overlap { self.machine().duplicate(&source)? } else { source };

@@ -99,6 +99,14 @@ impl Call<'_> {
         self.tensors(at)?.into_iter().map(|tensor| self.session.read(tensor)).collect()
     }
 
+    /// As [`Self::values`], where one tensor alone would be taken for its rows.
+    pub(crate) fn listed_values(&self, at: usize) -> Result<Vec<Value>> {
+        match &self.args[at] {
+            Arg::List(_) => self.values(at),
+            other => Err(self.mismatch(at, other, "a tuple or list of tensors")),
+        }
+    }
+
     pub(crate) fn flag(&self, at: usize) -> Result<bool> {
         match &self.args[at] {
             Arg::Scalar(Scalar::Bool(flag)) => Ok(*flag),

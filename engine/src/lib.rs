@@ -22,6 +22,7 @@ pub use eager::{
     Annotation, Context, Data, Host, Options, Parallel, ParallelMode, PlainHost, Runtime, Session,
     Strategy, SystemFiles, Tape, Tensor, Value,
 };
+pub use functions::collectives::{from_ranks, groups_like};
 pub use functions::{Function, arithmetic::Arithmetic};
 pub use graph::{Compiled, Program, Report, Traced};
 pub use indexing::{get_item, set_item};

@@ -7,7 +7,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use devices::ranks::{Port, Progress, Schedule, Transfer, drive};
-use devices::{Array, Buffer, Geometry, Kernel, Machine, Operand, Result};
+use devices::{
+    Array, Buffer, Error, Geometry, Kernel, Machine, Operand, Result, TensorType, error,
+};
 use eager::Runtime;
 use smallvec::SmallVec;
 
@@ -57,12 +59,23 @@ impl<'a> Run<'a> {
                 Memory::Input(at) => (input(*at).buffer().clone(), input(*at).geometry().offset),
                 Memory::Constant(buffer) => (buffer.clone(), 0),
                 Memory::Fresh { bytes, device } => {
-                    (self.runtime.machine().buffer(*bytes, *device)?, 0)
+                    let buffer = self.runtime.machine().buffer(*bytes, *device);
+                    (buffer.map_err(|error| self.blame_largest(error))?, 0)
                 }
             });
         }
         let end = self.plan.commit;
         Ok(Rank { run: self, memories, next: 0, end, unchecked_work: 0, transfer: None })
+    }
+
+    /// Memory is taken for a whole run at once, so its lack is laid to the largest tensor.
+    fn blame_largest(&self, error: Error) -> Error {
+        let made =
+            self.plan.steps.iter().flat_map(|step| step.outputs.iter().map(|y| (step.node, y)));
+        let types = made.map(|(node, y)| (node, TensorType::new(&y.geometry.shape, y.dtype)));
+        let Some((node, ty)) = types.max_by_key(|(_, ty)| ty.bytes()) else { return error };
+        let lack = error!(Memory, "there is no room for the step in which it makes a {ty} tensor");
+        self.graph.nodes[node].blame(lack.with_help(error.help().unwrap_or_default()))
     }
 
     /// Runs every step. Gives `false`, with nothing overwritten, if a guard fails.
@@ -152,7 +165,7 @@ impl Rank<'_> {
             Action::Guard(expected) if self.array(&step.inputs[0]).get(0) == *expected => Ok(()),
             Action::Guard(_) => {
                 self.run.guard_failed.store(true, Relaxed);
-                Err(devices::error!(Runtime, "a guard failed"))
+                Err(error!(Runtime, "a guard failed"))
             }
             Action::Communicate(_) => unreachable!("a collective needs a port"),
         }

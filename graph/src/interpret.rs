@@ -44,7 +44,7 @@ impl Interpreter {
         let node = &graph.nodes[self.nodes_run];
         let inputs: Vec<&Value> = node.inputs.iter().map(|&id| self.known(id)).collect();
         let types: Vec<_> = graph.types_of(&node.outputs).into_iter().cloned().collect();
-        let ranks = session.runtime().context().parallel.ranks();
+        let ranks = session.runtime().context().parallel.device_num;
         let results: Vec<Data> =
             execute(session.machine(), &node.op, &inputs, &types, node.device, ranks)
                 .map_err(|error| node.blame(error))?

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use devices::{Result, TensorType, bail};
 use eager::{Context, Parallel, ParallelMode, RandomState, Runtime, Session, Stream, Tensor};
+use ops::Op;
 use smallvec::{SmallVec, smallvec};
 
 use crate::bind::{Arrays, bind, gather};
@@ -93,10 +94,10 @@ impl Program {
         session: &Session,
         arguments: &[Tensor],
     ) -> Result<Option<Vec<Tensor>>> {
-        let (graph, count) = (&self.lowered, self.context.parallel.ranks());
+        let (graph, count) = (&self.lowered, self.ranks_needed(arguments));
         let mut inputs: SmallVec<[Arrays; 2]> = SmallVec::with_capacity(self.feeds.len());
         for input in 0..self.feeds.len() {
-            inputs.push(self.feed(session, input, arguments)?);
+            inputs.push(self.feed(session, input, arguments, count)?);
         }
         let run = Run::new(graph, &self.plan, &self.runtime);
         let mut ranks: SmallVec<[_; 1]> = SmallVec::with_capacity(count);
@@ -120,7 +121,26 @@ impl Program {
         self.commit(session, arguments, outputs).map(Some)
     }
 
-    fn feed(&self, session: &Session, input: usize, arguments: &[Tensor]) -> Result<Arrays> {
+    /// One rank stands for all if they would all do the same.
+    fn ranks_needed(&self, arguments: &[Tensor]) -> usize {
+        let parallel = self.context.parallel;
+        let differs = |input| {
+            self.tensor(input, arguments).is_some_and(|x| x.peek().data().per_rank().is_some())
+        };
+        let communicates =
+            || self.lowered.nodes.iter().any(|node| matches!(node.op, Op::Communicate(_)));
+        let needs_all =
+            || parallel.shards() || (0..self.feeds.len()).any(differs) || communicates();
+        if parallel.device_num > 1 && needs_all() { parallel.device_num } else { 1 }
+    }
+
+    fn feed(
+        &self,
+        session: &Session,
+        input: usize,
+        arguments: &[Tensor],
+        ranks: usize,
+    ) -> Result<Arrays> {
         let (declared, access) = (&self.lowered.inputs[input], self.plan.accesses[input]);
         match (&self.feeds[input], self.tensor(input, arguments)) {
             _ if access == Access::Unused => Ok(Arrays::new()),
@@ -130,7 +150,7 @@ impl Program {
             }
             (_, tensor) => {
                 let tensor = tensor.expect("the other feeds are tensors");
-                bind(session, tensor, declared, access, self.context.parallel.ranks())
+                bind(session, tensor, declared, access, ranks)
             }
         }
     }
@@ -169,6 +189,11 @@ fn compile(
     let Parallel { device_num, global_rank, .. } = context.parallel;
     if global_rank >= device_num && context.parallel.mode != ParallelMode::StandAlone {
         bail!(Runtime, "global_rank is {global_rank}, but there are only {device_num} ranks");
+    }
+    if context.parallel.full_batch
+        && matches!(context.parallel.mode, ParallelMode::Data | ParallelMode::Hybrid)
+    {
+        bail!(Runtime, "full_batch=True has no meaning in {}", context.parallel.mode.name());
     }
     stage("traced", &graph);
     if context.parallel.shards() {

@@ -7,6 +7,7 @@ use devices::ranks::Layout;
 use devices::{Device, ShapeText, Source, TensorType};
 use eager::{Context, Phase, Strategy};
 use ops::{Op, Operator};
+use rustc_hash::FxHashSet;
 
 use crate::Graph;
 use crate::ir::{Input, Node, Role};
@@ -26,7 +27,7 @@ pub struct ParameterReport {
     pub name: Arc<str>,
     pub whole: TensorType,
     pub slice: TensorType,
-    /// `None` if the program is not sharded.
+    /// `None` if the program is not sharded, and for an optimizer's single numbers.
     pub layout: Option<Layout>,
 }
 
@@ -55,8 +56,14 @@ pub struct CollectiveReport {
 
 impl ParameterReport {
     pub(crate) fn all(graph: &Graph) -> Vec<Self> {
+        let forward = graph.nodes.iter().filter(|node| node.origin.phase == Phase::Forward);
+        let used_forward: FxHashSet<_> = forward.flat_map(|node| &node.inputs).collect();
         let parameter = |input: &Input| {
-            let (slice, layout) = (graph.types[input.id].clone(), input.layout.clone());
+            let slice = graph.types[input.id].clone();
+            let is_setting = |layout: &Layout| {
+                layout.whole_type(&slice).count() == 1 && !used_forward.contains(&input.id)
+            };
+            let layout = input.layout.clone().filter(|layout| !is_setting(layout));
             let whole =
                 layout.as_ref().map_or_else(|| slice.clone(), |layout| layout.whole_type(&slice));
             Self { name: input.name.clone(), whole, slice, layout }

@@ -12,10 +12,11 @@ from sporeling.common.tensor import tensor as tensor
 from sporeling.context import *  # noqa: F403
 
 if TYPE_CHECKING:
+    from sporeling import communication as communication
     from sporeling import nn, runtime
 
 # Imported on first use, so that a program pays only for what it needs.
-_LAZY_MODULES = ("nn", "runtime")
+_LAZY_MODULES = ("communication", "nn", "runtime")
 
 __all__ = ["common", "context", "explain", "grad", "nn", "ops", "runtime", "tensor"]
 __all__ += ["value_and_grad"]

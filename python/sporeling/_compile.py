@@ -15,6 +15,7 @@ from sporeling._compile_survey import Probe, Survey
 from sporeling._compile_trace import Recording, Untraceable, refuse_replay, users_line
 from sporeling._native import Program, Tensor
 from sporeling._structure import Structure, flatten, objects_in, rebuild
+from sporeling.common.parameter import Parameter
 
 if TYPE_CHECKING:
     from sporeling.nn.cell import Cell
@@ -47,7 +48,7 @@ class GraphCache:
         signature: Hashable = len(args)
         tensors = [*args]
         for argument in args:
-            if not isinstance(argument, Tensor):
+            if type(argument) is not Tensor:
                 signature, tensors = _split(args, kwargs)
                 break
         else:
@@ -231,8 +232,9 @@ class _Variant:
 
 def _split(args: _Arguments, kwargs: dict[str, Any]) -> tuple[Hashable, list[Tensor]]:
     tensors: list[Tensor] = []
-    signature: Hashable = flatten((args, kwargs), tensors)
-    if not kwargs and len(tensors) == len(args) and all(isinstance(a, Tensor) for a in args):
+    # The function may also reach a parameter through its cell, and must meet one object both ways.
+    signature: Hashable = flatten((args, kwargs), tensors, kept=Parameter)
+    if not kwargs and all(isinstance(a, Tensor) and not isinstance(a, Parameter) for a in args):
         signature = len(args)
     return signature, tensors
 

@@ -135,10 +135,16 @@ CONTEXT = {
 }
 
 PARALLEL = {
-    "parallel_mode": _only(_one_of("stand_alone", PARALLEL_MODES), "semi_auto_parallel"),
+    "parallel_mode": _only(
+        _one_of("stand_alone", PARALLEL_MODES),
+        "data_parallel",
+        "hybrid_parallel",
+        "semi_auto_parallel",
+    ),
     "device_num": _integer(1, 1, _MAX_RANKS),
     "global_rank": _integer(0, 0, _MAX_RANKS - 1),
     "gradients_mean": _typed(False),
+    "parameter_broadcast": _typed(False),
     "full_batch": _typed(False),
     "dataset_strategy": Key("data_parallel", _dataset_strategy),
     # Refused: each would have to change what happens.
@@ -155,7 +161,6 @@ PARALLEL = {
         ("dynamic_programming", "recursive_programming", "sharding_propagation"),
     ),
     "sharding_propagation": _typed(False),
-    "parameter_broadcast": _typed(False),
     "enable_alltoall": _typed(False),
     "gradient_fp32_sync": _typed(True),
     "optimizer_weight_shard_size": _integer(-1, -inf),

@@ -111,6 +111,9 @@ def describe_layout(tensor: Tensor) -> tuple[list[int], list[int], list[int]] | 
 def slices(tensor: Tensor) -> list[Tensor]:
     """Copies of what each rank holds. A tensor that is not spread over ranks gives one."""
 
+def from_ranks(tensors: list[Tensor]) -> Tensor:
+    """One tensor that carries a value for each rank, in order."""
+
 @final
 class Function:
     """A function of the engine's table. It takes every argument, by position."""
@@ -222,3 +225,8 @@ def run_terminal(session: object) -> int:
     """Runs the REPL on a `_cli.session.Session` until the user leaves; gives the exit status."""
 
 def terminal_wants_colour() -> bool: ...
+def differs_by_rank(tensor: Tensor) -> bool:
+    """Whether each rank has a value of its own, equal or not."""
+
+def groups_like(ranks: Sequence[int]) -> list[list[int]]:
+    """The groups that follow the pattern of `ranks` and together hold every rank once."""

@@ -11,11 +11,14 @@ if TYPE_CHECKING:
 epoch = 0
 """Moves whenever an attribute of a cell, a primitive or a parameter changes."""
 
+groups_changed = 0
+"""Moves whenever the name of a communication group changes its meaning."""
+
 compiles = False
 """Whether the context makes top-level calls compile."""
 
 sharded = False
-"""Whether programs are spread over ranks, so that running eagerly would change their meaning."""
+"""Whether the compiler cuts programs over ranks, so that running eagerly would change their meaning."""
 
 intercepts: set[object] = set()
 """Empty while calling a cell means only calling its `construct`, on every thread."""

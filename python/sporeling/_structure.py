@@ -54,17 +54,20 @@ def value_key(value: Any) -> tuple[object, ...] | None:
     return None
 
 
-def flatten(value: Any, tensors: list[Tensor]) -> Structure:
-    """Appends the tensors in `value` to `tensors`, and returns what `rebuild` needs beside them."""
-    if isinstance(value, Tensor):
+def flatten(value: Any, tensors: list[Tensor], kept: type | tuple[()] = ()) -> Structure:
+    """Appends the tensors in `value` to `tensors`, and returns what `rebuild` needs beside them.
+
+    Tensors of the class `kept` stay in the structure, as themselves.
+    """
+    if isinstance(value, Tensor) and not isinstance(value, kept):
         tensors.append(value)
         return None
     kind = type(value)
     if kind is list or isinstance(value, tuple):
-        return kind, None, tuple([flatten(element, tensors) for element in value])
+        return kind, None, tuple([flatten(element, tensors, kept) for element in value])
     if kind is dict or kind is OrderedDict:
         keys = tuple(map(Static, value))
-        return kind, keys, tuple([flatten(element, tensors) for element in value.values()])
+        return kind, keys, tuple([flatten(element, tensors, kept) for element in value.values()])
     return Static(value)
 
 

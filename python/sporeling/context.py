@@ -142,5 +142,5 @@ def _apply_parallel(values: dict[str, Any]) -> None:
 def _publish() -> None:
     _state.set_execution(
         graph_mode=_context.values["mode"] == GRAPH_MODE,
-        is_sharded=_parallel.values["parallel_mode"] != ParallelMode.STAND_ALONE,
+        is_sharded=_parallel.values["parallel_mode"] == ParallelMode.SEMI_AUTO_PARALLEL,
     )

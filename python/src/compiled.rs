@@ -10,7 +10,8 @@ use pyo3::types::{PyDict, PyTuple};
 
 use crate::autodiff::{Tensors, unwrapped};
 use crate::host::{callback, in_session};
-use crate::tensor::{LayoutParts, PyTensor, layout_parts};
+use crate::ranks::{LayoutParts, layout_parts};
+use crate::tensor::PyTensor;
 
 /// Whatever Python needs to rebuild a function's results around their tensors.
 type Structure = Arc<Py<PyAny>>;

@@ -8,6 +8,7 @@ mod dtype;
 mod errors;
 mod function;
 mod host;
+mod ranks;
 mod settings;
 mod tensor;
 mod terminal;
@@ -23,6 +24,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     function::register(module)?;
     autodiff::register(module)?;
     compiled::register(module)?;
+    ranks::register(module)?;
     settings::register(module)?;
     terminal::register(module)
 }

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use engine::{Arg, Arithmetic, DType, Data, Device, Function, Layout, Scalar, Tensor, bail};
+use engine::{Arg, Arithmetic, DType, Data, Device, Function, Scalar, Tensor, bail};
 use pyo3::basic::CompareOp;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
@@ -19,9 +19,7 @@ type Outcome = PyResult<Py<PyAny>>;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<PyTensor>()?;
-    module.add_function(wrap_pyfunction!(set_name, module)?)?;
-    module.add_function(wrap_pyfunction!(describe_layout, module)?)?;
-    module.add_function(wrap_pyfunction!(slices, module)?)
+    module.add_function(wrap_pyfunction!(set_name, module)?)
 }
 
 /// An n-dimensional array on a device.
@@ -398,35 +396,4 @@ fn parse_index(index: &Object) -> PyResult<Arg> {
 #[pyfunction]
 fn set_name(tensor: &PyTensor, name: &str) {
     tensor.0.set_name(name);
-}
-
-/// The device matrix, the tensor map and the shape of a slice.
-pub type LayoutParts = (Vec<usize>, Vec<isize>, Vec<usize>);
-
-pub fn layout_parts(layout: &Layout, slice: &[usize]) -> LayoutParts {
-    let (matrix, map) = layout.as_mindspore();
-    (matrix, map, slice.into())
-}
-
-#[pyfunction]
-fn describe_layout(tensor: &PyTensor) -> Option<LayoutParts> {
-    match tensor.0.peek().data() {
-        Data::Sharded(whole) if !tensor.0.is_view() => {
-            Some(layout_parts(&whole.layout, whole.slices[0].shape()))
-        }
-        _ => None,
-    }
-}
-
-#[pyfunction]
-fn slices(py: Python<'_>, tensor: &PyTensor) -> PyResult<Vec<PyTensor>> {
-    in_session(py, |session| {
-        let value = session.read(&tensor.0)?;
-        let arrays = match value.data() {
-            Data::Sharded(whole) => whole.slices.clone(),
-            Data::PerRank(own) => own.to_vec(),
-            _ => vec![session.whole(&value)?],
-        };
-        arrays.into_iter().map(|array| session.wrap(session.value(array)).map(PyTensor)).collect()
-    })
 }

@@ -186,7 +186,7 @@ def test_nested_arguments_and_results():
         return {"pair": Pair(pair.right, pair.left), "rest": [more["a"][0] * scale, None, "text"]}
 
     for value in 1.0, 2.0:
-        result = function(Pair(Tensor(value), 7), {"a": [Parameter(value)]}, scale=Tensor(3.0))
+        result = function(Pair(Tensor(value), 7), {"a": [Tensor(value)]}, scale=Tensor(3.0))
         assert (result["pair"].left, float(result["pair"].right)) == (7, value)
         assert (float(result["rest"][0]), result["rest"][1:]) == (3 * value, [None, "text"])
     assert traces.count == 1

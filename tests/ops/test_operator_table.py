@@ -173,6 +173,7 @@ def test_draws_depend_on_the_seed_and_not_on_mode_or_ranks(case, rng):
 def test_every_row_has_a_case():
     covered = {case.row for case in CASES + WRITES + DRAWS}
     covered.add(ROW_NAMED[".bfloat16"])  # NumPy lacks the type; test_operator_dtypes.py has it.
+    covered.update(_operators.FAMILIES["comm_ops"])  # test_data_parallel.py gives them ranks.
     assert [name for name, row in ROW_NAMED.items() if row not in covered] == []
 
 

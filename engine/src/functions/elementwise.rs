@@ -57,7 +57,7 @@ pub const FUNCTIONS: &[Function] = &[
     function("softmax", "x axis", |c| softmax(c, false)),
     function("log_softmax", "x axis", |c| softmax(c, true)),
     function("add_n", "tensors", |c| {
-        c.give(c.session.apply(AddN, &c.values(0)?.iter().collect::<Vec<_>>())?)
+        c.give(c.session.apply(AddN, &c.listed_values(0)?.iter().collect::<Vec<_>>())?)
     }),
     function("cast", "x dtype", cast),
     function("copy", "x", |c| as_it_is(c, Duplicate)),

@@ -1,6 +1,7 @@
 //! The table of functions that bindings call by name.
 
 pub mod arithmetic;
+pub mod collectives;
 mod creation;
 mod elementwise;
 mod products;
@@ -46,6 +47,7 @@ impl Function {
             products::FUNCTIONS,
             creation::FUNCTIONS,
             state::FUNCTIONS,
+            collectives::FUNCTIONS,
         ];
         families.into_iter().flatten()
     }

@@ -144,10 +144,7 @@ fn tile(c: &Call) -> Result<Arg> {
 }
 
 fn join(c: &Call, op: impl Fn(&[usize]) -> Result<Op>) -> Result<Arg> {
-    if !matches!(c.args[0], Arg::List(_)) {
-        return Err(c.mismatch(0, &c.args[0], "a tuple or list of tensors"));
-    }
-    let values = c.values(0)?;
+    let values = c.listed_values(0)?;
     let Some(first) = values.first() else { bail!(Value, "at least one tensor is needed") };
     c.give(c.session.apply(op(first.shape())?, &values.iter().collect::<Vec<_>>())?)
 }

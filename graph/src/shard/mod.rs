@@ -178,6 +178,10 @@ impl<'a> Sharder<'a> {
             self.require(id, layout, node)?;
             self.copies[id].retain(|(held, _)| held == layout);
         }
+        for &id in node.outputs.iter().filter(|&&id| self.global.types[id].rank() == 0) {
+            // One number can only be all-reduced, so that happens at once, where users expect it.
+            self.require(id, &self.replicated(id), node)?;
+        }
         let made = node.outputs.iter().copied().zip(choice.outputs.iter().map(Layout::settled));
         let seen =
             node.inputs.iter().copied().zip(choice.inputs.iter().map(Layout::settled)).chain(made);

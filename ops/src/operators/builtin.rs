@@ -1,7 +1,6 @@
 //! Operators that move or check values, and compute nothing.
 
 use devices::Device;
-use devices::ranks::Collective;
 
 use super::prelude::*;
 
@@ -102,24 +101,6 @@ impl Operator for Guard {
 
     fn infer(&self, _: &[&TensorType]) -> Result<Types> {
         Ok(Types::new())
-    }
-
-    fn form(&self) -> Form {
-        Form::Builtin
-    }
-}
-
-/// A collective, on each rank's own value.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Communicate(pub std::sync::Arc<Collective>);
-
-impl Operator for Communicate {
-    fn name(&self) -> &'static str {
-        self.0.kind()
-    }
-
-    fn infer(&self, inputs: &[&TensorType]) -> Result<Types> {
-        Ok(smallvec![self.0.output_type(inputs[0])?])
     }
 
     fn form(&self) -> Form {

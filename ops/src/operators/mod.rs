@@ -2,6 +2,7 @@
 
 mod activation;
 mod builtin;
+mod collective;
 mod creation;
 mod elementwise;
 mod indexing;
@@ -15,7 +16,8 @@ mod view;
 mod window;
 
 pub use activation::Activation;
-pub use builtin::{Communicate, Duplicate, Guard, ShardLike, Transfer};
+pub use builtin::{Duplicate, Guard, ShardLike, Transfer};
+pub use collective::Communicate;
 pub use creation::{Constant, Fill, Random, Range};
 pub use elementwise::{AddN, Cast, Select};
 pub use indexing::{Gather, GatherGrad, OneHot, Scatter, WrapIndices};

@@ -3,6 +3,7 @@
 from sporeling._operators import (
     activations,
     arithmetic,
+    collectives,
     conversions,
     creation,
     gradients,
@@ -24,6 +25,7 @@ FAMILIES = {
     ),
     "random_ops": random.table.rows,
     "other_ops": updates.table.rows,
+    "comm_ops": collectives.table.rows,
     "_grad_ops": gradients.table.rows,
 }
 

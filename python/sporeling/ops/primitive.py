@@ -95,7 +95,8 @@ class Primitive(_native.Primitive):
 
     def _fingerprint(self) -> tuple[object, ...]:
         """A hashable of all that affects the result, the placement or the sharding."""
-        return type(self), self.name, tuple((k, _frozen(v)) for k, v in self._attrs.items())
+        attrs = tuple((k, _frozen(v)) for k, v in self._attrs.items())
+        return type(self), self.name, attrs, "group" in self._attrs and _state.groups_changed
 
     def _configure(self, attrs: dict[str, Any]) -> None:
         """Checks and binds the operator's own attributes. It may add defaults to `attrs`."""

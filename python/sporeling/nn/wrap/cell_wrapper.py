@@ -8,8 +8,10 @@ from sporeling import _checks, _native
 from sporeling._autodiff import watch_weights, with_zeros_for
 from sporeling._native import Function, Tensor
 from sporeling._structure import tensors_in
+from sporeling.context import get_auto_parallel_context
 from sporeling.nn.cell import Cell
 from sporeling.nn.optim.optimizer import Optimizer
+from sporeling.nn.wrap.grad_reducer import REPLICATING_MODES, reduce_gradients
 from sporeling.ops.composite import GradOperation
 
 __all__ = ["TrainOneStepCell", "WithLossCell"]
@@ -76,5 +78,11 @@ class TrainOneStepCell(Cell):
         return loss
 
     def grad_reducer(self, gradients: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
-        """Returns the gradients: a sharded program has already summed them over the ranks."""
-        return gradients
+        """Sums or averages the gradients over the ranks, in the data and hybrid modes.
+
+        In the semi-auto mode they are those of the whole batch already.
+        """
+        if get_auto_parallel_context("parallel_mode") not in REPLICATING_MODES:
+            return gradients
+        mean = get_auto_parallel_context("gradients_mean")
+        return reduce_gradients(self.weights, gradients, mean=mean)

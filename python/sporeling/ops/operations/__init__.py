@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from sporeling._operators import FAMILIES as _FAMILIES
+from sporeling._operators.collectives import ReduceOp as ReduceOp
 from sporeling.ops._classes import classes as _classes
 
 _public = {
@@ -12,7 +13,7 @@ _public = {
     for name, primitive in _classes(family).items()
 }
 globals().update(_public)
-__all__ = sorted(_public)
+__all__ = sorted([*_public, "ReduceOp"])
 
 if TYPE_CHECKING:
 

@@ -1,0 +1,12 @@
+"""The state of communication, which programs read and assign."""
+
+from sporeling._groups import WORLD_GROUPS
+
+
+class GlobalComm:
+    """`CHECK_ENVS` has no effect, since virtual ranks need no environment variables."""
+
+    BACKEND = "hccl"
+    WORLD_COMM_GROUP = WORLD_GROUPS["hccl"]
+    INITED = False
+    CHECK_ENVS = True

@@ -1,0 +1,6 @@
+"""Primitives through which ranks exchange tensors."""
+
+from sporeling._operators.collectives import ReduceOp as ReduceOp
+from sporeling.ops._classes import classes as _classes
+
+globals().update(_classes("comm_ops"))
