@@ -224,6 +224,9 @@ def machine() -> dict[str, Any]:
 def run_terminal(session: object) -> int:
     """Runs the REPL on a `_cli.session.Session` until the user leaves; gives the exit status."""
 
+def device_labels() -> list[tuple[str, str]]:
+    """Each device's name, and how it is shown."""
+
 def terminal_wants_colour() -> bool: ...
 def differs_by_rank(tensor: Tensor) -> bool:
     """Whether each rank has a value of its own, equal or not."""

@@ -2,6 +2,7 @@
 //!
 //! Python is attached only during a call, so the user's threads run while the prompt waits.
 
+use engine::Device;
 use pyo3::call::PyCallArgs;
 use pyo3::exceptions::PyKeyboardInterrupt;
 use pyo3::prelude::*;
@@ -9,6 +10,7 @@ use repl::{Completeness, Completions, Interpreter, Outcome, Status};
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(run_terminal, module)?)?;
+    module.add_function(wrap_pyfunction!(device_labels, module)?)?;
     module.add_function(wrap_pyfunction!(terminal_wants_colour, module)?)
 }
 
@@ -21,6 +23,11 @@ fn run_terminal(py: Python<'_>, session: Py<PyAny>) -> PyResult<i32> {
 #[pyfunction]
 fn terminal_wants_colour() -> bool {
     repl::wants_colour()
+}
+
+#[pyfunction]
+fn device_labels() -> Vec<(&'static str, String)> {
+    Device::ALL.iter().map(|device| (device.name(), device.to_string())).collect()
 }
 
 struct Session(Py<PyAny>);

@@ -17,7 +17,8 @@ PROMPT = re.compile(r"\[[^\]]*\] >>>")
 
 @pytest.fixture
 def environment(tmp_path):
-    personal = ("NO_COLOR", "XDG_", "SPORELING_", "IPYTHONDIR", "COLUMNS", "LINES", "PYTHONDEVMODE")
+    personal = ("NO_COLOR", "XDG_", "SPORELING_", "IPYTHONDIR", "COLUMNS", "LINES")
+    personal += ("PYTHONDEVMODE", "PYTHONUNBUFFERED")
     inherited = {name: value for name, value in os.environ.items() if not name.startswith(personal)}
     return inherited | {"HOME": str(tmp_path), "TERM": "xterm", "PYTHONUTF8": "1"}
 

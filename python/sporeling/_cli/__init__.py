@@ -25,20 +25,28 @@ def _dispatch(arguments: list[str]) -> int:
             sys.argv = [""]
             return _repl() if os.isatty(0) else _piped()
         case ["-h" | "--help"] | ["run" | "doctor", "-h" | "--help"]:
-            print(HELP)
+            _show(HELP)
         case ["-V" | "--version"]:
-            print(f"sporeling {_native.__version__}")
+            _show(f"sporeling {_native.__version__}")
         case ["run", *rest]:
             run.start(run.parse(rest))
         case ["doctor"]:
             from sporeling._cli import doctor
 
-            print(doctor.report())
+            _show(doctor.report())
         case ["doctor" | "-h" | "--help" | "-V" | "--version" as command, extra, *_]:
             raise UsageError(f"{command} takes no arguments, but got '{extra}'")
         case _:
             raise UsageError(_unknown(arguments))
     return 0
+
+
+def _show(text: str) -> None:
+    import signal
+
+    # A reader such as `head` may leave early, which deserves no traceback.
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    print(text)
 
 
 def _repl() -> int:

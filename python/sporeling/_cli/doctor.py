@@ -11,7 +11,7 @@ from sporeling._cli import status
 
 def report() -> str:
     machine = _native.machine()
-    build = "optimised" if machine["optimised"] else "unoptimised; `pip install .` is faster"
+    build = "optimised" if machine["optimised"] else "unoptimised; `make build` optimises it"
     folder = os.path.dirname(os.path.dirname(__file__))
     rows = {
         "Sporeling": f"{_native.__version__} in {folder}",
@@ -23,7 +23,7 @@ def report() -> str:
         "Vector instructions": machine["instruction_set"],
         "Threads": machine["threads"],
         "Memory for tensors": f"{machine['memory_limit'] / 2**30:.1f} GiB",
-        "Devices": ", ".join(map(status.describe_device, status.DEVICES)),
+        "Devices": ", ".join(status.DEVICES.values()),
         "CUDA": "not supported; a simulated device computes on the CPU",
         "MPI": "not supported; ranks are virtual, and run in one process",
     }

@@ -1,9 +1,9 @@
 """The context in the words that the prompt, the magics and `doctor` show."""
 
-from sporeling import context
+from sporeling import _native, context
 
 MODES = {"eager": context.PYNATIVE_MODE, "graph": context.GRAPH_MODE}
-DEVICES = ("CPU", "GPU", "Ascend")
+DEVICES = dict(_native.device_labels())
 
 
 def mode() -> str:
@@ -11,11 +11,7 @@ def mode() -> str:
 
 
 def device() -> str:
-    return describe_device(context.get_context("device_target"))
-
-
-def describe_device(name: str) -> str:
-    return name if name == "CPU" else f"{name} (simulated)"
+    return DEVICES[context.get_context("device_target")]
 
 
 def ranks() -> int:
