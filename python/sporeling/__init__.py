@@ -14,9 +14,11 @@ from sporeling.context import *  # noqa: F403
 if TYPE_CHECKING:
     from sporeling import communication as communication
     from sporeling import nn, runtime
+    from sporeling import train as train
+    from sporeling.train import *  # noqa: F403
 
 # Imported on first use, so that a program pays only for what it needs.
-_LAZY_MODULES = ("communication", "nn", "runtime")
+_LAZY_MODULES = ("communication", "nn", "runtime", "train")
 
 __all__ = ["common", "context", "explain", "grad", "nn", "ops", "runtime", "tensor"]
 __all__ += ["value_and_grad"]
@@ -31,9 +33,15 @@ def __dir__() -> list[str]:
 if not TYPE_CHECKING:  # A type checker that saw this would accept every misspelt name.
 
     def __getattr__(name: str) -> object:
-        if name in _LAZY_MODULES:
-            from importlib import import_module
+        from importlib import import_module
 
+        if name in _LAZY_MODULES:
             return import_module(f"sporeling.{name}")
-        hint = "" if name.startswith("_") else _checks.suggestion(name, __all__)
+        hint = ""
+        if not name.startswith("_"):
+            # As in MindSpore, the names of `train` are top-level names too.
+            train = import_module("sporeling.train")
+            if name in train.__all__:
+                return getattr(train, name)
+            hint = _checks.suggestion(name, [*__dir__(), *train.__all__])
         raise AttributeError(f"module 'sporeling' has no attribute {name!r}.{hint}")

@@ -1,5 +1,8 @@
 """Cells: layers, losses, optimizers, and the wrappers that make a training step of them."""
 
+from typing import TYPE_CHECKING
+
+from sporeling import _checks
 from sporeling.nn import layer, loss, optim, wrap
 from sporeling.nn.cell import Cell
 from sporeling.nn.layer import *  # noqa: F403
@@ -13,3 +16,19 @@ __all__ += layer.__all__
 __all__ += loss.__all__
 __all__ += optim.__all__
 __all__ += wrap.__all__
+
+if TYPE_CHECKING:
+    from sporeling.nn.metrics import *  # noqa: F403
+else:
+
+    def __getattr__(name: str) -> object:
+        """The metrics are imported on first use, since they bring NumPy and `train`."""
+        hint = ""
+        if not name.startswith("_"):
+            from importlib import import_module
+
+            metrics = import_module("sporeling.nn.metrics")
+            if name == "metrics" or name in metrics.__all__:
+                return getattr(metrics, name, metrics)
+            hint = _checks.suggestion(name, [*__all__, *metrics.__all__])
+        raise AttributeError(f"module 'sporeling.nn' has no attribute {name!r}.{hint}")

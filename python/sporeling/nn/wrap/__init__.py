@@ -3,4 +3,4 @@
 from sporeling.nn.wrap.cell_wrapper import TrainOneStepCell, WithLossCell
 from sporeling.nn.wrap.grad_reducer import DistributedGradReducer
 
-__all__ = ["DistributedGradReducer", "TrainOneStepCell", "WithLossCell"]
+__all__ = ["DistributedGradReducer", "TrainOneStepCell", "WithEvalCell", "WithLossCell"]

@@ -14,7 +14,7 @@ from sporeling.nn.optim.optimizer import Optimizer
 from sporeling.nn.wrap.grad_reducer import REPLICATING_MODES, reduce_gradients
 from sporeling.ops.composite import GradOperation
 
-__all__ = ["TrainOneStepCell", "WithLossCell"]
+__all__ = ["TrainOneStepCell", "WithEvalCell", "WithLossCell"]
 
 _full_like = Function("full_like")
 
@@ -33,6 +33,23 @@ class WithLossCell(Cell):
     @property
     def backbone_network(self) -> Cell:
         return self._backbone
+
+
+class WithEvalCell(Cell):
+    """Takes data and labels, and returns the loss, the network's output and the labels."""
+
+    def __init__(self, network: Cell, loss_fn: Cell, add_cast_fp32: bool = False) -> None:
+        super().__init__(auto_prefix=False)
+        self._network = network
+        self._loss_fn = loss_fn
+        self.add_cast_fp32 = _checks.instance("WithEvalCell", "add_cast_fp32", add_cast_fp32, bool)
+
+    def construct(self, data: Any, label: Any) -> Any:
+        outputs = self._network(data)
+        if self.add_cast_fp32:
+            outputs = outputs.astype("float32")
+            label = label.astype("float32") if label.dtype.is_floating_point else label
+        return self._loss_fn(outputs, label), outputs, label
 
 
 class TrainOneStepCell(Cell):

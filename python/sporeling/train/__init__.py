@@ -1,0 +1,10 @@
+"""Training: `Model`, its callbacks and its metrics."""
+
+from sporeling.train import callback, metrics
+from sporeling.train.callback import *  # noqa: F403
+from sporeling.train.metrics import *  # noqa: F403
+from sporeling.train.model import Model
+
+__all__ = ["Model"]
+__all__ += callback.__all__
+__all__ += metrics.__all__

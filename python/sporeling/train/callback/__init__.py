@@ -1,0 +1,21 @@
+"""Callbacks: code that `Model` runs around steps and epochs."""
+
+from sporeling.train.callback._callback import Callback, LambdaCallback, RunContext
+from sporeling.train.callback._monitors import History, LossMonitor, TimeMonitor
+from sporeling.train.callback._steering import (
+    EarlyStopping,
+    LearningRateScheduler,
+    ReduceLROnPlateau,
+)
+
+__all__ = [
+    "Callback",
+    "EarlyStopping",
+    "History",
+    "LambdaCallback",
+    "LearningRateScheduler",
+    "LossMonitor",
+    "ReduceLROnPlateau",
+    "RunContext",
+    "TimeMonitor",
+]

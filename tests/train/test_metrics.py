@@ -1,0 +1,62 @@
+"""Metrics, against values that MindSpore 2.10 gives for the same two batches."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from sporeling import Tensor, train
+
+_rng = np.random.default_rng(0)
+SCORES, CLASSES = _rng.random((6, 3)), np.array([0, 1, 2, 2, 1, 0])
+MARKS, OTHER_MARKS = ((_rng.random((6, 3)) > 0.5) * 1 for _ in range(2))
+CONFUSION = np.array([[2, 1, 0], [1, 0, 2], [1, 1, 0]])
+
+
+@pytest.mark.parametrize(
+    "metric, inputs, expected",
+    [
+        (train.Accuracy(), (SCORES, CLASSES), 0.25),
+        (train.Accuracy(), (SCORES, np.eye(3)[CLASSES]), 0.25),
+        (train.Accuracy("multilabel"), (MARKS, OTHER_MARKS), 0),
+        (train.Accuracy("multilabel"), (MARKS, MARKS), 1),
+        (train.Precision(), (SCORES, CLASSES), [0.5, 0, 0]),
+        (train.Recall(), (SCORES, CLASSES), [2 / 3, 0, 0]),
+        (train.Recall("multilabel"), (MARKS, OTHER_MARKS), [0, 1, 1, 1, 0, 1, 0, 1]),
+        (train.Fbeta(2), (SCORES, CLASSES), [0.625, 0, 0]),
+        (train.TopKCategoricalAccuracy(2), (SCORES, CLASSES), 0.5),
+        (train.MAE(), (SCORES, MARKS), 0.9638102782825676),
+        (train.MSE(), (SCORES, MARKS), 0.564876326127093),
+        (train.Loss(), (SCORES[:, 0],), 0.4323937823454175),
+        (train.Perplexity(), (SCORES, CLASSES), 5.0519561662739285),
+        (train.Perplexity(1), (SCORES, CLASSES), 6.235335530639551),
+        (train.ConfusionMatrix(3), (SCORES, CLASSES), CONFUSION),
+        (train.ConfusionMatrix(3, "target"), (SCORES, CLASSES), CONFUSION / [[3], [3], [2]]),
+        (train.ConfusionMatrix(3, "prediction"), (SCORES, CLASSES), CONFUSION / [4, 2, 2]),
+        (train.ConfusionMatrix(3, "all"), (SCORES, CLASSES), CONFUSION / 8),
+        (train.ConfusionMatrix(2), (SCORES[:, 0], MARKS[:, 0]), [[2, 2], [1, 3]]),
+    ],
+)
+def test_value_over_two_batches(metric, inputs, expected):
+    metric.update(*inputs)
+    metric.clear()
+    with pytest.raises(RuntimeError, match="no samples"):
+        metric.eval()
+    metric.update(*map(Tensor, inputs))
+    metric.update(*(array[:2].tolist() for array in inputs))
+    assert_allclose(metric.eval(), expected)
+
+
+@pytest.mark.parametrize(
+    "metric, inputs, message",
+    [
+        (train.Accuracy(), (SCORES, CLASSES[:, None]), r"\(6, 3\) and \(6, 1\)"),
+        (train.Accuracy(), (SCORES,), "got 1 inputs"),
+        (train.Accuracy("multilabel"), (SCORES, MARKS), "must hold 0 and 1"),
+        (train.Precision(), (SCORES, CLASSES + 1), "3 classes"),
+        (train.ConfusionMatrix(3), (SCORES, CLASSES - 1), "from -1 to 1"),
+        (train.MSE(), (SCORES, CLASSES), "do not fit"),
+    ],
+)
+def test_inputs_that_do_not_fit_are_refused(metric, inputs, message):
+    with pytest.raises(ValueError, match=message):
+        metric(*inputs)
