@@ -83,6 +83,12 @@ impl Error {
         if self.0.operator.is_some() { self } else { self.in_operator(name) }
     }
 
+    /// The same error, raised as another class.
+    pub fn with_kind(mut self, kind: ErrorKind) -> Self {
+        self.0.kind = kind;
+        self
+    }
+
     pub fn with_help(mut self, help: impl Into<String>) -> Self {
         self.0.help = Some(help.into());
         self

@@ -36,7 +36,12 @@ fn failed(action: &str, path: &Path) -> impl Fn(io::Error) -> Error {
 
 impl Files for SystemFiles {
     fn open(&self, path: &Path) -> Result<Box<dyn Readable>> {
-        Ok(Box::new(File::open(path).map_err(failed("read", path))?))
+        let failed = failed("read", path);
+        // Opening a pipe would wait for a writer, and a folder fails only once it is read.
+        if !fs::metadata(path).map_err(&failed)?.is_file() {
+            return Err(failed(io::Error::other("it is not a regular file")));
+        }
+        Ok(Box::new(File::open(path).map_err(&failed)?))
     }
 
     fn write(&self, path: &Path, durable: bool, contents: Contents) -> Result<()> {

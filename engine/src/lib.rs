@@ -4,6 +4,7 @@
 //! Promotion, indexing, argument checks and printing all happen here, so every binding agrees.
 
 mod arg;
+pub mod checkpoint;
 mod construct;
 mod functions;
 mod indexing;

@@ -2,3 +2,5 @@
 //!
 //! Readers and writers take streams and open no files, so they work wherever the runtime's file
 //! access does. A size in a header is checked against the stream before anything is allocated.
+
+pub mod checkpoint;

@@ -200,6 +200,38 @@ class Program:
     def parameter_layouts(self) -> dict[str, tuple[list[int], list[int], list[int]]]:
         """As `describe_layout`, for each parameter that a sharded program uses."""
 
+@final
+class Merge:
+    """Gathers a sharded parameter from its ranks."""
+
+    @staticmethod
+    def _of(tensor: Tensor) -> Merge | None:
+        """The merge for the tensor's present layout, unless it is not cut."""
+    def __call__(self, tensor: Tensor) -> Tensor: ...
+
+@final
+class Snapshot:
+    """The entries of a checkpoint as they are now. A tensor without a merge gives this rank's part.
+
+    With `for_later`, memory that is shared with NumPy is copied.
+    """
+
+    def __new__(
+        cls,
+        path: str,
+        format: str,
+        entries: list[tuple[str, str | tuple[Tensor, Merge | None]]],
+        for_later: bool,
+    ) -> Self: ...
+    def write(self, crc: bool) -> None:
+        """Replaces the file durably, from any thread."""
+
+def read_checkpoint(
+    path: str, format: str, check_crc: bool, keep: Callable[[str], object]
+) -> list[tuple[str, Tensor | str]]: ...
+def restore(pairs: Sequence[tuple[Tensor, Tensor]]) -> None:
+    """Writes the second of each pair to the first, cast and reshaped: all of them, or none."""
+
 def is_tracing() -> bool: ...
 def enter_scope(name: str) -> None:
     """Adds a level, such as `dense-Dense`, to the scope of the operators that follow."""

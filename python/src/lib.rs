@@ -2,6 +2,7 @@
 
 mod arrays;
 mod autodiff;
+mod checkpoint;
 mod compiled;
 mod convert;
 mod dtype;
@@ -25,6 +26,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     autodiff::register(module)?;
     compiled::register(module)?;
     ranks::register(module)?;
+    checkpoint::register(module)?;
     settings::register(module)?;
     terminal::register(module)
 }

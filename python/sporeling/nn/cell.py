@@ -31,6 +31,7 @@ _BOOKKEEPING = frozenset(
         "_is_wrapped",
         "_cell_hooks",
         "_parameter_layouts",
+        "_parameter_merges",
     }
 )
 _COMPUTE_TYPES = tuple(map(_native.dtype, ("float32", "float16", "bfloat16")))
@@ -122,7 +123,8 @@ class Cell:
     def __getstate__(self) -> dict[str, Any]:
         # A shallow copy must not share the registers.
         registers = {"_cells": dict(self._cells), "_own_parameters": dict(self._own_parameters)}
-        return {**vars(self), **registers, "_compiled_graphs": None, "_jitted_methods": {}}
+        caches: dict[str, Any] = {"_jitted_methods": {}, "_parameter_merges": {}}
+        return {**vars(self), **registers, **caches, "_compiled_graphs": None}
 
     def __repr__(self) -> str:
         name, extra = type(self).__name__, self.extend_repr()
@@ -263,6 +265,12 @@ class Cell:
     def parameter_layout_dict(self) -> dict[str, tuple[object, ...]]:
         """By name, how the program compiled last cuts each parameter over the ranks."""
         return dict(vars(self).get("_parameter_layouts", {}))
+
+    @property
+    def parallel_parameter_merge_net_dict(self) -> dict[str, _native.Merge | None]:
+        """By name, what gathered each laid-out parameter in the last save, if anything had to."""
+        merges: dict[str, _native.Merge | None] = vars(self).setdefault("_parameter_merges", {})
+        return merges
 
     def register_forward_pre_hook(
         self, hook_fn: Callable[..., Any], *, prepend: bool = False, with_kwargs: bool = False

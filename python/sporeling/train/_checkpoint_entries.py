@@ -1,0 +1,130 @@
+"""Turns what a program asks to save into the entries of a checkpoint."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from functools import cache
+from math import prod
+from typing import Any
+
+from sporeling import _checks, _glue, _native
+from sporeling._native import Tensor
+from sporeling.common import dtype
+from sporeling.common.parameter import Parameter
+from sporeling.context import get_auto_parallel_context
+from sporeling.nn.cell import Cell
+
+Content = str | tuple[Tensor, "_native.Merge | None"]
+"""A string, or a tensor with the merge that makes it whole."""
+
+_OWNER = "save_checkpoint"
+
+
+def collect(
+    source: object, appended: object, keep: Callable[[str], object], integrated: bool
+) -> list[tuple[str, Content]]:
+    """The entries of `source` that `keep` accepts, then those of `appended`."""
+    if appended is not None and not isinstance(appended, Mapping):
+        raise _checks.wrong_type(_OWNER, "append_dict", "a dict", appended)
+    if isinstance(source, Cell):
+        entries = _of_cell(source, keep, integrated)
+    else:
+        entries = [_entry(name, data, integrated) for name, data in _items(source) if keep(name)]
+    entries += [_entry(_name(name), data, integrated) for name, data in (appended or {}).items()]
+    if repeated := _repeated([name for name, _ in entries]):
+        _glue.note(f"a checkpoint keeps only the last value of a repeated name: {repeated}")
+    return list(dict(entries).items())
+
+
+def _of_cell(
+    cell: Cell, keep: Callable[[str], object], integrated: bool
+) -> list[tuple[str, Content]]:
+    parameters = [parameter for parameter in cell.get_parameters() if keep(parameter.name)]
+    if repeated := _repeated([parameter.name for parameter in parameters]):
+        raise ValueError(
+            f"For '{_OWNER}', different parameters share a name, so some would be lost: "
+            f"{repeated}. The cell's update_parameters_name() names them by their paths."
+        )
+    layouts, merges = cell.parameter_layout_dict, cell.parallel_parameter_merge_net_dict
+    merges.clear()
+    entries: list[tuple[str, Content]] = []
+    for parameter in parameters:
+        name, merge = parameter.name, _merge(parameter, integrated)
+        if name in layouts or merge is not None:
+            merges[name] = merge
+        is_uncut = not integrated and name in layouts and parameter.layout is None
+        tensor = _own_slice(parameter, *layouts[name][:3]) if is_uncut else parameter
+        entries.append((name, (tensor, merge)))
+    return entries
+
+
+def _own_slice(whole: Tensor, matrix: Any, tensor_map: Any, sizes: Any) -> Tensor:
+    """`global_rank`'s block of a parameter that is held whole until its program next runs."""
+    if prod(matrix) != _ranks():
+        return whole
+    rank, places = get_auto_parallel_context("global_rank"), {-1: 0}
+    for axis, count in enumerate(reversed(matrix)):
+        rank, places[axis] = divmod(rank, count)
+    starts = [places[axis] * size for axis, size in zip(tensor_map, sizes, strict=True)]
+    return whole[tuple(slice(at, at + size) for at, size in zip(starts, sizes, strict=True))]
+
+
+def _items(source: object) -> list[tuple[str, object]]:
+    if isinstance(source, Mapping):
+        return [(_name(name), data) for name, data in source.items()]
+    if not isinstance(source, list | tuple):
+        raise _checks.wrong_type(_OWNER, "save_obj", "a Cell, a list or a dict", source)
+    return [_item(element) for element in source]
+
+
+def _item(element: object) -> tuple[str, object]:
+    if isinstance(element, Parameter):
+        return element.name, element
+    if isinstance(element, Mapping) and "name" in element and "data" in element:
+        return _name(element["name"]), element["data"]
+    expected = "a Parameter, or a dict with 'name' and 'data'"
+    raise _checks.wrong_type(_OWNER, "each element of save_obj", expected, element)
+
+
+def _name(name: object) -> str:
+    return _checks.instance(_OWNER, "each name", name, str)
+
+
+def _entry(name: str, data: object, integrated: bool) -> tuple[str, Content]:
+    if isinstance(data, str):
+        return name, data
+    if isinstance(data, Tensor):
+        return name, (data, _merge(data, integrated))
+    if isinstance(data, bool):
+        return name, (Tensor(data, dtype.bool_), None)
+    if isinstance(data, int | float):
+        return name, (Tensor(data, dtype.int64 if isinstance(data, int) else dtype.float32), None)
+    if _glue.is_array(data) or _glue.plain_number(data) is not None:
+        return name, (Tensor(_glue.to_array(data)), None)
+    raise _checks.wrong_type(_OWNER, name, "a Tensor, an array, a number or a str", data)
+
+
+def _merge(tensor: Tensor, integrated: bool) -> _native.Merge | None:
+    merge = _native.Merge._of(tensor) if integrated else None
+    is_private = isinstance(tensor, Parameter) and tensor.layerwise_parallel
+    if is_private and merge is None and _ranks() > 1:
+        _note_private_weights()
+    return merge
+
+
+@cache
+def _note_private_weights() -> None:
+    _glue.note(
+        "a layerwise_parallel parameter differs by rank, but a checkpoint holds only "
+        "global_rank's value, and loading it gives that value to every rank"
+    )
+
+
+def _ranks() -> int:
+    is_alone = get_auto_parallel_context("parallel_mode") == "stand_alone"
+    return 1 if is_alone else int(get_auto_parallel_context("device_num"))
+
+
+def _repeated(names: list[str]) -> str:
+    return ", ".join(repr(name) for name, count in Counter(names).items() if count > 1)
