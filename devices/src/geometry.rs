@@ -13,6 +13,19 @@ pub type Strides = SmallVec<[isize; 4]>;
 /// The most axes that a tensor may have.
 pub const MAX_RANK: usize = 32;
 
+/// As `SmallVec::from_slice`, but with no call of `memcpy` for the few axes that most tensors have.
+#[inline]
+pub fn copied<T: Copy>(items: &[T]) -> SmallVec<[T; 4]> {
+    match *items {
+        [] => SmallVec::new(),
+        [a] => SmallVec::from_buf_and_len([a; 4], 1),
+        [a, b] => SmallVec::from_buf_and_len([a, b, b, b], 2),
+        [a, b, c] => SmallVec::from_buf_and_len([a, b, c, c], 3),
+        [a, b, c, d] => SmallVec::from_buf([a, b, c, d]),
+        _ => SmallVec::from_slice(items),
+    }
+}
+
 /// Shows a shape as Python shows a tuple.
 pub struct ShapeText<'a, T = usize>(pub &'a [T]);
 
@@ -33,7 +46,7 @@ pub struct TensorType {
 impl TensorType {
     #[inline]
     pub fn new(shape: &[usize], dtype: DType) -> Self {
-        Self { shape: Shape::from_slice(shape), dtype }
+        Self { shape: copied(shape), dtype }
     }
 
     #[inline]
@@ -113,24 +126,35 @@ impl fmt::Debug for Axes {
 }
 
 /// Index `i` is element `offset + i · strides` of a buffer. Strides may be zero or negative.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Geometry {
     pub offset: usize,
     pub shape: Shape,
     pub strides: Strides,
 }
 
+/// `SmallVec` clones element by element, which shows in the cost of a tiny operator.
+impl Clone for Geometry {
+    #[inline]
+    fn clone(&self) -> Self {
+        Self { offset: self.offset, shape: copied(&self.shape), strides: copied(&self.strides) }
+    }
+}
+
 impl Geometry {
     /// Row-major, from the start of the buffer.
     #[inline]
     pub fn contiguous(shape: &[usize]) -> Self {
-        let mut strides = Strides::from_elem(1, shape.len());
+        let mut strides = match shape.len() {
+            rank @ ..=4 => Strides::from_buf_and_len([1; 4], rank),
+            rank => Strides::from_elem(1, rank),
+        };
         let mut step = 1;
         for (stride, &size) in strides.iter_mut().zip(shape).rev() {
             *stride = step;
             step *= size as isize;
         }
-        Self { offset: 0, shape: Shape::from_slice(shape), strides }
+        Self { offset: 0, shape: copied(shape), strides }
     }
 
     #[inline]
@@ -183,7 +207,7 @@ impl Geometry {
                 strides[added + axis] = self.strides[axis];
             }
         }
-        Self { offset: self.offset, shape: Shape::from_slice(shape), strides }
+        Self { offset: self.offset, shape: copied(shape), strides }
     }
 
     /// The same elements in the same order under `shape`, if strides can express that.

@@ -23,7 +23,7 @@ pub use buffer::{Buffer, Export};
 pub use device::Device;
 pub use dtype::{Bool, DType, Element};
 pub use error::{Error, ErrorKind, Result, Source};
-pub use geometry::{Axes, Geometry, MAX_RANK, Shape, ShapeText, Strides, TensorType};
+pub use geometry::{Axes, Geometry, MAX_RANK, Shape, ShapeText, Strides, TensorType, copied};
 pub use half::{bf16, f16};
 pub use kernel::{Binary, Distribution, Kernel, Optimizer, Reduction, Unary};
 pub use machine::{Machine, Traffic};

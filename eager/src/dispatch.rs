@@ -1,11 +1,13 @@
 //! The one point that every operator passes: placement, then a kernel or the trace, then tapes.
 
-use devices::{Array, DType, Device, Result, Scalar, TensorType};
+use devices::{Array, DType, Device, Kernel, Result, Scalar, TensorType};
 use ops::{Builder, Form, Op, Operator, Transfer, Typed, Types, Values};
 use smallvec::SmallVec;
 
 use crate::tape::Rule;
 use crate::{Data, RandomState, Session, Stream, Value, execute, execute_on_arrays};
+
+const MOST_DIRECT_INPUTS: usize = 3;
 
 impl Builder for Session {
     type Value = Value;
@@ -29,7 +31,9 @@ pub(crate) fn infer(op: &Op, inputs: &[&Value]) -> Result<Types> {
         [x, y] => op.infer(&[x.ty(), y.ty()]),
         _ => op.infer(&inputs.iter().map(|x| x.ty()).collect::<SmallVec<[_; 8]>>()),
     }?;
-    types.iter().try_for_each(TensorType::check_size)?;
+    for ty in &types {
+        ty.check_size()?;
+    }
     Ok(types)
 }
 
@@ -105,6 +109,54 @@ impl Session {
 
     #[inline]
     fn run(
+        &self,
+        op: &Op,
+        inputs: &[&Value],
+        types: Types,
+        device: Device,
+    ) -> Result<Values<Value>> {
+        // Nearly every call is of this kind, and for a tiny tensor the general way doubles its cost.
+        if let ([ty], Form::Kernel(kernel)) = (&types[..], op.form())
+            && inputs.len() <= MOST_DIRECT_INPUTS
+            && inputs.iter().all(|x| x.array().is_some())
+        {
+            let output = self.launch(&kernel, inputs, ty, device)?;
+            let value = Value::new(
+                self.runtime().next_id(),
+                TensorType::new(&ty.shape, ty.dtype),
+                device,
+                Data::Array(output),
+            );
+            let mut outputs = Values::new();
+            outputs.push(value);
+            return Ok(outputs);
+        }
+        self.run_any(op, inputs, types, device)
+    }
+
+    #[inline]
+    fn launch(
+        &self,
+        kernel: &Kernel,
+        inputs: &[&Value],
+        ty: &TensorType,
+        device: Device,
+    ) -> Result<Array> {
+        let machine = self.machine();
+        let output = machine.empty(ty, device)?;
+        let (mut sources, mut elements) = ([output.operand(); MOST_DIRECT_INPUTS], ty.count());
+        for (source, array) in sources.iter_mut().zip(inputs.iter().filter_map(|x| x.array())) {
+            *source = array.operand();
+            elements = elements.max(source.count());
+        }
+        let sources = &sources[..inputs.len()];
+        self.runtime()
+            .run_sized(elements, || machine.launch(kernel, sources, &[output.operand()]))?;
+        Ok(output)
+    }
+
+    #[inline(never)]
+    fn run_any(
         &self,
         op: &Op,
         inputs: &[&Value],

@@ -122,7 +122,10 @@ impl Tensor {
 
     pub fn ty(&self) -> TensorType {
         match &*self.0 {
-            Kind::Root(root) => root.state.lock().value.ty().clone(),
+            Kind::Root(root) => {
+                let state = root.state.lock();
+                TensorType::new(state.value.shape(), state.value.dtype())
+            }
             Kind::View(view) => TensorType::new(&view.window.shape, view.root_type.dtype),
         }
     }

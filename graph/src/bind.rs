@@ -29,6 +29,12 @@ pub fn bind(
     let overwritten = access == Access::Overwritten;
     let mut is_own =
         overwritten && !tensor.is_view() && value.is_exclusive(2) && !value.is_shared();
+    if let Some(array) = value.array().filter(|array| ranks == 1 && array.device() == input.device)
+        && (is_own || !overwritten)
+        && array.geometry().is_contiguous()
+    {
+        return Ok(Arrays::from_buf([array.clone()]));
+    }
     let arrays: Arrays = match (value.data(), &input.layout) {
         (Data::Sharded(whole), Some(layout)) if whole.layout == *layout => whole.slices[..].into(),
         (Data::PerRank(own), _)

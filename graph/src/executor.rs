@@ -152,15 +152,17 @@ impl Rank<'_> {
     }
 
     fn perform(&self, step: &Step, machine: &Machine) -> Result<()> {
-        let inputs: SmallVec<[Operand; 6]> = step.inputs.iter().map(|x| self.operand(x)).collect();
-        let outputs: SmallVec<[Operand; 3]> =
-            step.outputs.iter().map(|y| self.operand(y)).collect();
+        let mut operands = SmallVec::<[Operand; 9]>::new();
+        for place in step.inputs.iter().chain(&step.outputs) {
+            operands.push(self.operand(place));
+        }
+        let (inputs, outputs) = operands.split_at(step.inputs.len());
         match &step.action {
-            Action::Launch(kernel) => machine.launch(kernel, &inputs, &outputs),
+            Action::Launch(kernel) => machine.launch(kernel, inputs, outputs),
             Action::Transfer => {
                 let (from, to) = (self.array(&step.inputs[0]), self.array(&step.outputs[0]));
                 machine.count_copy(from.device(), to.device(), to.ty().bytes());
-                machine.launch(&Kernel::Copy, &inputs, &outputs)
+                machine.launch(&Kernel::Copy, inputs, outputs)
             }
             Action::Guard(expected) if self.array(&step.inputs[0]).get(0) == *expected => Ok(()),
             Action::Guard(_) => {

@@ -11,14 +11,14 @@ pub fn one(shape: Shape, dtype: DType) -> Result<Types> {
 
 #[inline]
 pub fn like(ty: &TensorType) -> Result<Types> {
-    one(Shape::from_slice(&ty.shape), ty.dtype)
+    one(devices::copied(&ty.shape), ty.dtype)
 }
 
 /// The shape to which both broadcast, by NumPy's rule.
 #[inline]
 pub fn broadcast(a: &[usize], b: &[usize]) -> Result<Shape> {
     let (long, short) = if a.len() >= b.len() { (a, b) } else { (b, a) };
-    let mut shape = Shape::from_slice(long);
+    let mut shape = devices::copied(long);
     for (size, &other) in shape.iter_mut().rev().zip(short.iter().rev()) {
         if *size == 1 {
             *size = other;

@@ -18,7 +18,7 @@ compiles = False
 """Whether the context makes top-level calls compile."""
 
 sharded = False
-"""Whether the compiler cuts programs over ranks, so that running eagerly would change their meaning."""
+"""Whether the compiler cuts programs over ranks, so that they must not run eagerly."""
 
 intercepts: set[object] = set()
 """Empty while calling a cell means only calling its `construct`, on every thread."""

@@ -1,4 +1,4 @@
-"""Bad input gives one error in both modes: MindSpore's class, the operator, the shapes, the line."""
+"""Bad input gives one error in both modes: MindSpore's class, operator, shapes and line."""
 
 import pytest
 

@@ -56,7 +56,7 @@ impl Operator for Unary {
             Not | Neg | Abs | Sign | Square | Relu => {}
             _ => check_float(x)?,
         }
-        one(Shape::from_slice(&x.shape), if self.gives_bool() { DType::Bool } else { x.dtype })
+        one(devices::copied(&x.shape), if self.gives_bool() { DType::Bool } else { x.dtype })
     }
 
     #[inline]
