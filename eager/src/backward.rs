@@ -31,7 +31,7 @@ impl Session {
         if let Some(seeds) = seeds.filter(|seeds| seeds.len() != outputs.len()) {
             bail!(Value, "{} outputs need as many seeds, not {}", outputs.len(), seeds.len());
         }
-        let origin = self.is_tracing().then(|| self.origin());
+        let origin = self.wanted_origin();
         let mut seeded = Vec::with_capacity(outputs.len());
         for (index, y) in outputs.iter().enumerate() {
             let seed = self.as_gradient_of(origin.as_ref(), y.device(), || match seeds {
@@ -118,7 +118,7 @@ impl Session {
         };
         let seeded =
             outputs.iter().zip(call.seeds).filter_map(|(y, seed)| Some((y, seed.clone()?)));
-        let origin = self.is_tracing().then(|| self.origin());
+        let origin = self.wanted_origin();
         let mut gradients =
             self.run_backward(&tape, seeded.collect(), origin.as_ref())?.1.into_iter();
         call.each(|_| Ok(gradients.next().flatten()))

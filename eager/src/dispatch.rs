@@ -90,10 +90,13 @@ impl Session {
             return self.dispatch(op, &moved.iter().collect::<SmallVec<[_; 3]>>());
         }
         if let Some(tracer) = self.tracer() {
-            let origin = self.origin();
+            let origin = self.origin_of(op);
             let outputs = tracer.record(op, inputs, types, device, origin.clone())?;
             self.record(|| Rule::Op(op.clone()), inputs, &outputs, device, Some(origin))?;
             return Ok(outputs);
+        }
+        if self.is_observed() {
+            return self.dispatch_observed(op, inputs, device);
         }
         if !self.is_recording() {
             return self.run(op, inputs, types, device);

@@ -1,5 +1,7 @@
 //! What the engine needs from the program that embeds it.
 
+use std::time::{Duration, SystemTime};
+
 use devices::{Result, Source};
 
 pub trait Host: Send + Sync {
@@ -11,6 +13,11 @@ pub trait Host: Send + Sync {
     /// Tells the user something that is not an error.
     fn note(&self, text: &str) {
         eprintln!("sporeling: {text}");
+    }
+
+    /// The time since 1970 began.
+    fn now(&self) -> Duration {
+        SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
     }
 
     /// Called between kernels. An error stops the work, and is passed back up.

@@ -31,6 +31,23 @@ pub struct Origin {
     pub phase: Phase,
     /// The call whose gradient this one helps to compute.
     pub forward: Option<Arc<Origin>>,
+    /// The operator that the user called. A gradient keeps that of its forward call.
+    pub operator: Option<&'static str>,
+    /// Whether `set_dump` chose the call.
+    pub is_marked: bool,
+}
+
+impl Origin {
+    pub fn new(scope: Arc<str>, source: Option<Source>) -> Self {
+        Self {
+            scope,
+            source,
+            phase: Phase::Forward,
+            forward: None,
+            operator: None,
+            is_marked: false,
+        }
+    }
 }
 
 /// How many ways each axis of each input, and perhaps of each output, is cut.
@@ -53,4 +70,6 @@ pub struct Annotation {
     pub name: String,
     pub device: Option<Device>,
     pub strategy: Option<Arc<Strategy>>,
+    /// What `set_dump` said of it, if anything.
+    pub dump: Option<bool>,
 }

@@ -5,7 +5,9 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use devices::{Device, Machine, Result};
+use ops::{Op, Operator};
 
+use crate::observe::Observation;
 use crate::{Annotation, Origin, Phase, Runtime, Tape, Tracer};
 
 const ROOT_SCOPE: &str = "Default";
@@ -17,8 +19,10 @@ pub struct Session {
     tracer: RefCell<Option<Rc<dyn Tracer>>>,
     scopes: RefCell<Vec<Arc<str>>>,
     placement: Cell<Option<Device>>,
-    /// The origin that operators get while a gradient is computed.
-    backward: RefCell<Option<Arc<Origin>>>,
+    /// The origin that operators get as parts of a gradient or of an observed operator.
+    pub(crate) inherited: RefCell<Option<Arc<Origin>>>,
+    is_marked: Cell<bool>,
+    pub(crate) observation: Observation,
 }
 
 /// Runs its closure when dropped, so that state is restored on errors and panics too.
@@ -33,8 +37,9 @@ impl<F: FnMut()> Drop for Restore<F> {
 
 impl Session {
     pub fn new(runtime: Arc<Runtime>) -> Self {
-        let (tapes, tracer, scopes, placement, backward) = Default::default();
-        Self { runtime, tapes, tracer, scopes, placement, backward }
+        let (tapes, tracer, scopes, placement, inherited, is_marked, observation) =
+            Default::default();
+        Self { runtime, tapes, tracer, scopes, placement, inherited, is_marked, observation }
     }
 
     #[inline]
@@ -81,10 +86,39 @@ impl Session {
 
     /// The origin of an operator that is called now.
     pub fn origin(&self) -> Arc<Origin> {
-        self.backward.borrow().clone().unwrap_or_else(|| {
-            let (scope, source) = (self.scope(), self.runtime.host().caller());
-            Arc::new(Origin { scope, source, phase: Phase::Forward, forward: None })
+        self.origin_named(None)
+    }
+
+    pub(crate) fn origin_of(&self, op: &Op) -> Arc<Origin> {
+        self.origin_named(Some(op.name()))
+    }
+
+    fn origin_named(&self, operator: Option<&'static str>) -> Arc<Origin> {
+        self.inherited.borrow().clone().unwrap_or_else(|| {
+            let plain = Origin::new(self.scope(), self.runtime.host().caller());
+            Arc::new(Origin { operator, is_marked: self.is_marked.get(), ..plain })
         })
+    }
+
+    /// The present origin, if a trace or an observer could ask for it. Finding it is slow.
+    pub(crate) fn wanted_origin(&self) -> Option<Arc<Origin>> {
+        (self.is_tracing() || self.is_observed()).then(|| self.origin())
+    }
+
+    /// Gives the operators of `work` this origin, or else their own.
+    pub(crate) fn with_origin<T>(
+        &self,
+        origin: Option<Arc<Origin>>,
+        work: impl FnOnce() -> T,
+    ) -> T {
+        let mut outer = self.inherited.replace(origin);
+        let _restore = Restore(|| drop(self.inherited.replace(outer.take())));
+        work()
+    }
+
+    /// Marks the operators that follow for the dump, or not, and gives the setting from before.
+    pub fn set_marked(&self, is_marked: bool) -> bool {
+        self.is_marked.replace(is_marked)
     }
 
     /// The device that the user or autodiff chose for the operators that are called now.
@@ -115,6 +149,8 @@ impl Session {
         call: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
         let start = self.tracer().map(|tracer| tracer.position());
+        let outer_mark = annotation.dump.map(|is_marked| self.set_marked(is_marked));
+        let _restore = outer_mark.map(|outer| Restore(move || self.is_marked.set(outer)));
         let result = match annotation.device {
             Some(device) => self.on_device(device, call)?,
             None => call()?,
@@ -133,11 +169,9 @@ impl Session {
         work: impl FnOnce() -> T,
     ) -> T {
         let origin = forward.map(|forward| {
-            let link = Some(forward.clone());
-            Arc::new(Origin { phase: Phase::Backward, forward: link, ..Origin::clone(forward) })
+            let (phase, link) = (Phase::Backward, Some(forward.clone()));
+            Arc::new(Origin { phase, forward: link, is_marked: false, ..Origin::clone(forward) })
         });
-        let mut outer = self.backward.replace(origin);
-        let _restore = Restore(|| drop(self.backward.replace(outer.take())));
-        self.on_device(device, work)
+        self.with_origin(origin, || self.on_device(device, work))
     }
 }

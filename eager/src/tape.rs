@@ -117,7 +117,7 @@ impl Session {
             bail!(Value, "a custom gradient needs at least one output");
         }
         let aliases: Vec<Value> = outputs.iter().map(|y| self.detach(y)).collect();
-        let origin = self.is_tracing().then(|| self.origin());
+        let origin = self.wanted_origin();
         self.record(|| Rule::Custom(rule), inputs, &aliases, self.device(), origin)?;
         Ok(aliases)
     }
@@ -154,7 +154,7 @@ impl Session {
             outputs: outputs.iter().map(|y| keep(y, reads.outputs)).collect::<Result<_>>()?,
             rule,
             device,
-            origin,
+            origin: origin.or_else(|| self.inherited.borrow().clone()),
         });
         for tape in tracking {
             let mut recording = tape.0.lock();

@@ -44,7 +44,7 @@ impl Session {
     pub fn alias(&self, value: &Value) -> Result<Value> {
         let alias = self.detach(value);
         if self.is_recording() {
-            let origin = self.is_tracing().then(|| self.origin());
+            let origin = self.wanted_origin();
             let rule = || Rule::Op(Duplicate.into());
             self.record(rule, &[value], std::slice::from_ref(&alias), value.device(), origin)?;
         }
@@ -95,6 +95,7 @@ impl Session {
         let is_here = |x: &&Value| x.array().is_some() && x.device() == device;
         let needs_old = self.is_recording() && op.reads().is_some_and(|reads| reads.inputs);
         if self.is_tracing()
+            || self.is_observed()
             || needs_old
             || !inputs.iter().all(is_here)
             || !targets.iter().enumerate().all(is_free)

@@ -35,6 +35,16 @@ impl Interpreter {
         (self.nodes_run..graph.nodes.len()).try_for_each(|_| self.run_next(session, graph))
     }
 
+    /// Shows the nodes that have run to the session's observer, as if they had run eagerly.
+    pub fn show(&self, session: &Session, graph: &Graph) {
+        let Some(observer) = session.observer().filter(|_| session.is_observed()) else { return };
+        let distinct = |value: &Option<Value>| value.as_ref().map(|value| session.detach(value));
+        let distinct = Self { values: self.values.iter().map(distinct).collect(), nodes_run: 0 };
+        for node in &graph.nodes[..self.nodes_run] {
+            crate::observe::show(&*observer, node, |id| distinct.known(id));
+        }
+    }
+
     fn known(&self, id: Id) -> &Value {
         self.values[id].as_ref().expect("a value is defined before its uses")
     }

@@ -131,6 +131,13 @@ impl Node {
         Self { label: op.name(), op, inputs, outputs, device, origin, strategy: None }
     }
 
+    /// Takes on the `set_dump` mark of a node whose work it takes over.
+    pub fn inherit_mark(&mut self, other: &Self) {
+        if other.origin.is_marked {
+            self.origin = Arc::new(Origin { is_marked: true, ..Origin::clone(&self.origin) });
+        }
+    }
+
     /// Names this node's operator and line in `error`.
     pub fn blame(&self, error: devices::Error) -> devices::Error {
         error.in_operator(self.label).at(self.origin.source.as_ref())

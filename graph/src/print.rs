@@ -1,19 +1,19 @@
-//! A graph as text. The alternate form, `{:#}`, adds each node's scope and source line.
+//! A graph as text. The alternate form, `{:#}`, adds each node's full name and source line.
 
 use std::fmt;
 
 use devices::Device;
-use eager::Phase;
+use eager::{KernelNames, Phase};
 use ops::{Op, Operator};
 
 use crate::Graph;
 use crate::ir::{Id, Node};
 
 /// Numbers values in the order of their definitions, so that passes leave no gaps.
-struct Names(Vec<usize>);
+pub(crate) struct Names(Vec<usize>);
 
 impl Names {
-    fn new(graph: &Graph) -> Self {
+    pub fn new(graph: &Graph) -> Self {
         let inputs = graph.inputs.iter().map(|input| input.id);
         let defined =
             inputs.chain(graph.nodes.iter().flat_map(|node| node.outputs.iter().copied()));
@@ -22,12 +22,16 @@ impl Names {
         Self(numbers)
     }
 
+    pub fn number(&self, id: Id) -> usize {
+        self.0[id]
+    }
+
     fn list(&self, ids: impl IntoIterator<Item = Id>) -> String {
         ids.into_iter().map(|id| format!("%{}", self.0[id])).collect::<Vec<_>>().join(", ")
     }
 }
 
-fn attributes(op: &Op) -> String {
+pub(crate) fn attributes(op: &Op) -> String {
     let between = |text: String, open, close| {
         Some(text[text.find(open)? + 1..text.rfind(close)?].trim().to_owned())
     };
@@ -43,7 +47,13 @@ fn place(device: Device) -> String {
 }
 
 impl Graph {
-    fn print_node(&self, f: &mut fmt::Formatter<'_>, node: &Node, names: &Names) -> fmt::Result {
+    fn print_node(
+        &self,
+        f: &mut fmt::Formatter<'_>,
+        node: &Node,
+        names: &Names,
+        kernels: &mut KernelNames,
+    ) -> fmt::Result {
         let (outputs, inputs) = (&node.outputs, &node.inputs);
         let defines = if outputs.is_empty() { "" } else { " = " };
         let (results, operands) = (names.list(outputs.clone()), names.list(inputs.clone()));
@@ -58,7 +68,9 @@ impl Graph {
         if f.alternate() {
             let origin = &node.origin;
             let prefix = if origin.phase == Phase::Backward { "Gradients/" } else { "" };
-            write!(f, "\n      # {prefix}{}", origin.scope.escape_debug())?;
+            let name = kernels.next(&node.op, origin);
+            let name = name.unwrap_or_else(|| format!("{prefix}{}", origin.scope));
+            write!(f, "\n      # {}", name.escape_debug())?;
             if let Some(source) = &origin.source {
                 write!(f, "  {}", source.to_string().replace('\n', "\\n"))?;
             }
@@ -69,7 +81,7 @@ impl Graph {
 
 impl fmt::Display for Graph {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let names = Names::new(self);
+        let (names, mut kernels) = (Names::new(self), KernelNames::default());
         writeln!(f, "graph(")?;
         for input in &self.inputs {
             let (value, name) = (names.list([input.id]), input.name.escape_debug());
@@ -80,7 +92,7 @@ impl fmt::Display for Graph {
             writeln!(f)?;
         }
         writeln!(f, ") {{")?;
-        self.nodes.iter().try_for_each(|node| self.print_node(f, node, &names))?;
+        self.nodes.iter().try_for_each(|node| self.print_node(f, node, &names, &mut kernels))?;
         for output in &self.outputs {
             if let Some(target) = output.writes {
                 let name = self.inputs[target].name.escape_debug();

@@ -1,16 +1,19 @@
 //! A traced function, compiled for one set of argument types and one context.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use devices::{Result, TensorType, bail};
-use eager::{Context, Parallel, ParallelMode, RandomState, Runtime, Session, Stream, Tensor};
+use eager::{
+    Context, Observer, Parallel, ParallelMode, RandomState, Runtime, Session, Stream, Tensor,
+};
 use ops::Op;
 use smallvec::{SmallVec, smallvec};
 
 use crate::bind::{Arrays, bind, gather};
 use crate::executor::Run;
+use crate::observe::ObservedRun;
 use crate::plan::{Access, Plan};
-use crate::{Graph, ParameterReport, Report, passes, shard};
+use crate::{Graph, ParameterReport, Report, passes, protobuf, shard};
 
 /// Where a replay finds one of the graph's inputs.
 pub(crate) enum Feed {
@@ -22,10 +25,13 @@ pub(crate) enum Feed {
 }
 
 pub struct Program {
+    id: u64,
     runtime: Arc<Runtime>,
     context: Context,
     feeds: Vec<Feed>,
     traced: Graph,
+    /// Made when it is first asked for.
+    simplified: OnceLock<Graph>,
     lowered: Graph,
     plan: Plan,
 }
@@ -39,7 +45,8 @@ impl Program {
     ) -> Result<Self> {
         let lowered = compile(traced.clone(), &runtime, context, &mut |_, _| {})?;
         let plan = Plan::new(&lowered);
-        Ok(Self { runtime, context, feeds, traced, lowered, plan })
+        let (id, simplified) = (runtime.next_id(), OnceLock::new());
+        Ok(Self { id, runtime, context, feeds, traced, simplified, lowered, plan })
     }
 
     /// The graph after each stage of compilation, with the stage's name.
@@ -50,10 +57,22 @@ impl Program {
         Ok(stages)
     }
 
+    /// The last graph in which every node is an operator that the user would recognise.
+    fn simplified(&self) -> Result<&Graph> {
+        if let Some(graph) = self.simplified.get() {
+            return Ok(graph);
+        }
+        let stage = self.stages()?.into_iter().find(|(name, _)| *name == "simplified");
+        Ok(self.simplified.get_or_init(|| stage.expect("every graph is simplified").1))
+    }
+
     pub fn report(&self) -> Result<Report> {
-        let stages = self.stages()?;
-        let simplified = &stages[stages.len() - 2].1;
-        Ok(Report::new(self.context, simplified, self.plan.peak_bytes(&self.lowered)))
+        Ok(Report::new(self.context, self.simplified()?, self.plan.peak_bytes(&self.lowered)))
+    }
+
+    /// The graph, in the schema of `graph.proto`.
+    pub fn protobuf(&self) -> Result<Vec<u8>> {
+        self.simplified().map(protobuf::encode)
     }
 
     pub fn parameters(&self) -> Vec<ParameterReport> {
@@ -94,10 +113,16 @@ impl Program {
         session: &Session,
         arguments: &[Tensor],
     ) -> Result<Option<Vec<Tensor>>> {
+        if let Some(observer) = session.observer() {
+            observer.meet_program(self.id);
+            if session.is_observed() {
+                return session.unobserved(|| self.run_observed(session, arguments, &*observer));
+            }
+        }
         let (graph, count) = (&self.lowered, self.ranks_needed(arguments));
         let mut inputs: SmallVec<[Arrays; 2]> = SmallVec::with_capacity(self.feeds.len());
         for input in 0..self.feeds.len() {
-            inputs.push(self.feed(session, input, arguments, count)?);
+            inputs.push(self.feed(session, input, self.plan.accesses[input], arguments, count)?);
         }
         let run = Run::new(graph, &self.plan, &self.runtime);
         let mut ranks: SmallVec<[_; 1]> = SmallVec::with_capacity(count);
@@ -134,14 +159,36 @@ impl Program {
         if parallel.device_num > 1 && needs_all() { parallel.device_num } else { 1 }
     }
 
+    /// As [`Self::run`], one node of the simplified graph at a time.
+    fn run_observed(
+        &self,
+        session: &Session,
+        arguments: &[Tensor],
+        observer: &dyn Observer,
+    ) -> Result<Option<Vec<Tensor>>> {
+        let (graph, ranks) = (self.simplified()?, self.ranks_needed(arguments));
+        let uses = graph.use_counts();
+        let feed = |input: usize| match uses[graph.inputs[input].id] {
+            0 => Ok(Arrays::new()),
+            _ => self.feed(session, input, Access::Read, arguments, ranks),
+        };
+        let inputs = (0..self.feeds.len()).map(feed).collect::<Result<_>>()?;
+        let run = ObservedRun::new(session, observer, graph, ranks, inputs);
+        let Some(arrays) = run.finish(self.id)? else { return Ok(None) };
+        let wrap = |(output, arrays)| session.wrap(gather(session, output, arrays));
+        let outputs = graph.outputs.iter().zip(arrays).map(wrap).collect::<Result<_>>()?;
+        self.commit(session, arguments, outputs).map(Some)
+    }
+
     fn feed(
         &self,
         session: &Session,
         input: usize,
+        access: Access,
         arguments: &[Tensor],
         ranks: usize,
     ) -> Result<Arrays> {
-        let (declared, access) = (&self.lowered.inputs[input], self.plan.accesses[input]);
+        let declared = &self.lowered.inputs[input];
         match (&self.feeds[input], self.tensor(input, arguments)) {
             _ if access == Access::Unused => Ok(Arrays::new()),
             (Feed::RandomKey(stream, skipped), _) => {

@@ -356,6 +356,7 @@ impl Tracer for Trace {
         session.set_tracer(None);
         let state = &mut *self.state.borrow_mut();
         state.obstacle = Some(obstacle);
+        state.interpreter.show(session, &state.graph);
         for (tensor, first) in state.held.iter().flatten() {
             let last = tensor.peek();
             tensor.rebind(first.clone());

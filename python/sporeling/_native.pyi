@@ -140,6 +140,7 @@ class Primitive:
         device: str | None,
         in_strategy: Sequence[Sequence[int]] | None,
         out_strategy: Sequence[Sequence[int]] | None,
+        dump: bool | None = None,
     ) -> None: ...
 
 @final
@@ -195,6 +196,8 @@ class Program:
         """The name and the IR text of each stage of compilation."""
     def report(self) -> dict[str, Any]:
         """The plan as plain data."""
+    def protobuf(self) -> bytes:
+        """The simplified graph, in the schema of `graph/graph.proto`."""
     def text(self) -> str:
         """The plan for people."""
     def parameter_layouts(self) -> dict[str, tuple[list[int], list[int], list[int]]]:

@@ -99,6 +99,10 @@ impl PyProgram {
         Ok(stages.into_iter().map(|(name, graph)| (name, format!("{graph:#}"))).collect())
     }
 
+    fn protobuf(&self, py: Python<'_>) -> PyResult<Vec<u8>> {
+        in_session(py, |_| self.0.protobuf())
+    }
+
     fn text(&self, py: Python<'_>) -> PyResult<String> {
         in_session(py, |_| Ok(self.0.report()?.to_string()))
     }

@@ -133,6 +133,7 @@ impl Primitive {
         Ok(())
     }
 
+    #[pyo3(signature = (name, device, in_strategy, out_strategy, dump=None))]
     fn _annotate(
         &mut self,
         py: Python<'_>,
@@ -140,6 +141,7 @@ impl Primitive {
         device: Option<&str>,
         in_strategy: Option<Vec<Vec<i64>>>,
         out_strategy: Option<Vec<Vec<i64>>>,
+        dump: Option<bool>,
     ) -> PyResult<()> {
         let device = in_session(py, |session| {
             let device = device.map(Device::from_name).transpose()?;
@@ -147,7 +149,7 @@ impl Primitive {
         })?;
         let strategy =
             in_strategy.map(|inputs| Arc::new(Strategy { inputs, outputs: out_strategy }));
-        Arc::make_mut(&mut self.0).annotation = Annotation { name, device, strategy };
+        Arc::make_mut(&mut self.0).annotation = Annotation { name, device, strategy, dump };
         Ok(())
     }
 }

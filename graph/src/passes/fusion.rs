@@ -19,6 +19,7 @@ pub fn fuse_biases(graph: Graph, _: &Runtime) -> Result<Graph> {
             (Op::BiasAdd(_), &[x, bias]) if uses.get(x) == Some(&1) => {
                 if let Some(mut fused) = products.remove(&x) {
                     fused.inputs.push(bias);
+                    fused.inherit_mark(node);
                     fused.outputs = node.outputs.clone();
                     graph.nodes.push(fused);
                     return Ok(Some(node.outputs.clone()));

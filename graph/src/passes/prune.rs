@@ -6,7 +6,6 @@ use ops::Op;
 use rustc_hash::FxHashMap;
 
 use crate::Graph;
-use crate::ir::Ids;
 
 /// Drops nodes that no result, write or guard depends on.
 pub fn remove_dead_nodes(mut graph: Graph, _: &Runtime) -> Result<Graph> {
@@ -26,11 +25,13 @@ pub fn remove_dead_nodes(mut graph: Graph, _: &Runtime) -> Result<Graph> {
 
 /// Keeps the first of the nodes that apply one operator to the same inputs on one device.
 pub fn merge_repeated_nodes(graph: Graph, _: &Runtime) -> Result<Graph> {
-    let mut seen: FxHashMap<_, Ids> = FxHashMap::default();
-    graph.rewrite(|_, node| {
+    let mut positions = FxHashMap::default();
+    graph.rewrite(|graph, node| {
         let key = (node.op.clone(), node.inputs.clone(), node.device);
-        let earlier = seen.get(&key).cloned();
-        seen.entry(key).or_insert_with(|| node.outputs.clone());
-        Ok(earlier)
+        let first = *positions.entry(key).or_insert(graph.nodes.len());
+        Ok(graph.nodes.get_mut(first).map(|earlier| {
+            earlier.inherit_mark(node);
+            earlier.outputs.clone()
+        }))
     })
 }

@@ -280,8 +280,7 @@ impl<'a> Sharder<'a> {
 
     /// What collectives are charged to when an input is returned as it is.
     fn stand_in_node(&self) -> Node {
-        let origin =
-            Origin { scope: "Default".into(), source: None, phase: Phase::Forward, forward: None };
+        let origin = Origin::new("Default".into(), None);
         let (op, device) = (ops::Duplicate.into(), devices::Device::Cpu);
         Node::new(op, Ids::new(), Ids::new(), device, Arc::new(origin))
     }

@@ -1,0 +1,197 @@
+//! Runs a simplified graph for an observer, and writes down what an eager call does as a graph.
+//!
+//! Invariant: each node runs as a unit and overwrites nothing, so a run that fails has changed
+//! nothing. The observer sees no node until the last guard has passed, so it sees none twice.
+
+use std::sync::Arc;
+
+use devices::{Result, TensorType};
+use eager::{Data, KernelNames, Launch, Listing, Observer, Session, Value, execute};
+use ops::{Op, Typed};
+use rustc_hash::FxHashMap;
+
+use crate::Graph;
+use crate::bind::Arrays;
+use crate::ir::{Id, Input, Node, Output, Role};
+
+/// One run of a program's simplified graph, on all ranks in step.
+pub struct ObservedRun<'a> {
+    session: &'a Session,
+    observer: &'a dyn Observer,
+    graph: &'a Graph,
+    ranks: usize,
+    values: Vec<Option<Value>>,
+    /// How many uses of each value the observer has yet to see.
+    uses_left: Vec<usize>,
+}
+
+impl<'a> ObservedRun<'a> {
+    /// `inputs` has no arrays for an input that is not used.
+    pub fn new(
+        session: &'a Session,
+        observer: &'a dyn Observer,
+        graph: &'a Graph,
+        ranks: usize,
+        inputs: Vec<Arrays>,
+    ) -> Self {
+        let (mut values, mut uses_left) = (vec![None; graph.types.len()], graph.use_counts());
+        for (input, mut arrays) in graph.inputs.iter().zip(inputs) {
+            let data = match arrays.len() {
+                0 => continue,
+                1 => Data::Array(arrays.remove(0)),
+                _ => Data::PerRank(arrays.into_vec().into()),
+            };
+            values[input.id] =
+                Some(Value::new(0, graph.types[input.id].clone(), input.device, data));
+            uses_left[input.id] += 1;
+        }
+        Self { session, observer, graph, ranks, values, uses_left }
+    }
+
+    /// Each rank's array for each output, or `None` if a guard fails.
+    pub fn finish(mut self, program: u64) -> Result<Option<Vec<Arrays>>> {
+        let nodes = &self.graph.nodes;
+        let last_guard = nodes.iter().rposition(|node| matches!(node.op, Op::Guard(_)));
+        let (guarded, rest) = nodes.split_at(last_guard.map_or(0, |at| at + 1));
+        for node in guarded {
+            self.compute(node)?;
+            if !self.passes(node)? {
+                return Ok(None);
+            }
+        }
+        self.observer.enter_program(program, self.graph);
+        guarded.iter().for_each(|node| self.show(node));
+        let outcome = rest.iter().try_for_each(|node| self.compute(node).map(|()| self.show(node)));
+        let inputs = if outcome.is_ok() { self.inputs_after_writes() } else { Vec::new() };
+        self.observer.exit_program(&inputs);
+        outcome?;
+        self.graph.outputs.iter().map(|y| self.arrays(y.id)).collect::<Result<_>>().map(Some)
+    }
+
+    fn value(&self, id: Id) -> &Value {
+        self.values[id].as_ref().expect("a value is kept until its last use")
+    }
+
+    fn arrays(&self, id: Id) -> Result<Arrays> {
+        let (machine, value) = (self.session.machine(), self.value(id));
+        (0..self.ranks).map(|rank| value.data().whole(machine, value.ty(), rank)).collect()
+    }
+
+    fn compute(&mut self, node: &Node) -> Result<()> {
+        let (runtime, ranks) = (self.session.runtime(), self.ranks);
+        runtime.host().check_interrupt()?;
+        let inputs: Vec<&Value> = node.inputs.iter().map(|&id| self.value(id)).collect();
+        let types: Vec<_> = self.graph.types_of(&node.outputs).into_iter().cloned().collect();
+        let sizes = inputs.iter().map(|x| x.ty()).chain(&types).map(TensorType::count);
+        let run = || execute(runtime.machine(), &node.op, &inputs, &types, node.device, ranks);
+        let results = runtime.run_sized(sizes.fold(0, usize::saturating_add), run);
+        let results = results.map_err(|error| node.blame(error))?;
+        for ((&id, ty), data) in node.outputs.iter().zip(types).zip(results) {
+            self.values[id] = Some(Value::new(0, ty, node.device, data));
+        }
+        Ok(())
+    }
+
+    fn passes(&self, node: &Node) -> Result<bool> {
+        let Op::Guard(guard) = &node.op else { return Ok(true) };
+        Ok(self.arrays(node.inputs[0])?.iter().all(|array| array.get(0) == guard.expected))
+    }
+
+    /// Shows the node to the observer, and lets go of what is no longer needed.
+    fn show(&mut self, node: &Node) {
+        show(self.observer, node, |id| self.value(id));
+        node.inputs.iter().for_each(|&id| self.uses_left[id] -= 1);
+        for &id in node.inputs.iter().chain(&node.outputs) {
+            if self.uses_left[id] == 0 {
+                self.values[id] = None;
+            }
+        }
+    }
+
+    fn inputs_after_writes(&self) -> Vec<(Arc<str>, Value)> {
+        let mut latest: Vec<Id> = self.graph.inputs.iter().map(|input| input.id).collect();
+        for output in &self.graph.outputs {
+            output.writes.into_iter().for_each(|input| latest[input] = output.id);
+        }
+        let named =
+            |(input, id): (&Input, Id)| Some((input.name.clone(), self.values[id].clone()?));
+        self.graph.inputs.iter().zip(latest).filter_map(named).collect()
+    }
+}
+
+pub(crate) fn show<'a>(observer: &dyn Observer, node: &Node, value: impl Fn(Id) -> &'a Value) {
+    let inputs: Vec<&Value> = node.inputs.iter().map(|&id| value(id)).collect();
+    let outputs: Vec<Value> = node.outputs.iter().map(|&id| value(id).clone()).collect();
+    let Node { op, origin, device, .. } = node;
+    observer.operator_ran(&Launch {
+        op,
+        origin,
+        device: *device,
+        inputs: &inputs,
+        outputs: &outputs,
+    });
+}
+
+impl Listing for Graph {
+    fn text(&self) -> String {
+        format!("{self:#}")
+    }
+
+    fn protobuf(&self) -> Vec<u8> {
+        crate::protobuf::encode(self)
+    }
+
+    fn kernel_names(&self) -> Vec<String> {
+        let mut names = KernelNames::default();
+        self.nodes.iter().filter_map(|node| names.next(&node.op, &node.origin)).collect()
+    }
+}
+
+/// The operators of an eager call as a graph. A value that none of them made is an input.
+#[derive(Default)]
+pub struct Transcript {
+    graph: Graph,
+    /// These two are keyed by [`Value::id`].
+    ids: FxHashMap<u64, Id>,
+    names: FxHashMap<u64, Arc<str>>,
+}
+
+impl Transcript {
+    /// Says what to call `value`, should it become an input.
+    pub fn name(&mut self, value: &Value, name: Arc<str>) {
+        self.names.insert(value.id(), name);
+    }
+
+    pub fn append(&mut self, launch: &Launch) {
+        let inputs = launch.inputs.iter().map(|x| self.id_of(x)).collect();
+        let outputs = launch.outputs.iter().map(|y| self.define(y)).collect();
+        let (op, origin) = (launch.op.clone(), launch.origin.clone());
+        self.graph.nodes.push(Node::new(op, inputs, outputs, launch.device, origin));
+    }
+
+    /// The graph, whose results are the values that no operator used.
+    pub fn finish(self) -> Graph {
+        let (uses, mut graph) = (self.graph.use_counts(), self.graph);
+        let made = graph.nodes.iter().flat_map(|node| node.outputs.iter().copied());
+        let result = |id| Output { id, writes: None, layout: None, per_rank: false };
+        graph.outputs = made.filter(|&id| uses[id] == 0).map(result).collect();
+        graph
+    }
+
+    fn define(&mut self, value: &Value) -> Id {
+        let id = self.graph.new_value(value.ty().clone());
+        self.ids.insert(value.id(), id);
+        id
+    }
+
+    fn id_of(&mut self, value: &Value) -> Id {
+        if let Some(&id) = self.ids.get(&value.id()) {
+            return id;
+        }
+        let unnamed = || format!("captured{}", self.graph.inputs.len()).into();
+        let name = self.names.remove(&value.id()).unwrap_or_else(unnamed);
+        let (id, role, device) = (self.define(value), Role::Replicated, value.device());
+        self.graph.inputs.push(Input { id, name, role, device, layout: None });
+        id
+    }
+}
