@@ -108,6 +108,17 @@ def test_the_bytes_of_safetensors():
     }
 
 
+@pytest.mark.parametrize(
+    "number, summed",
+    [(0, b""), (70_001, bytes(70_001)), (-1, b"\xff" * 8)],
+    ids=["0", "many", "-1"],
+)
+def test_the_crc_of_safetensors_takes_an_integer_scalar_as_mindspore_does(number, summed):
+    ms.save_checkpoint({"n": number}, "a", format="safetensors", crc_check=True)
+    assert b'"%d"' % zlib.crc32(b"n" + summed) in Path("a.safetensors").read_bytes()
+    assert ms.load_checkpoint("a.safetensors", format="safetensors", crc_check=True)["n"] == number
+
+
 def test_safetensors_from_another_library_needs_no_metadata():
     header = {"w": {"dtype": "I16", "shape": [2], "data_offsets": [0, 4]}}
     Path("a.safetensors").write_bytes(safetensors_file(header, struct.pack("<2h", 5, -6)))

@@ -131,3 +131,18 @@ def test_sharded_parameters_are_merged_in_a_list_and_after_the_context_is_reset(
     loaded = saved({"whole": net.weight, "view": net.weight.T})
     assert_array_equal(loaded["whole"].asnumpy(), weight)
     assert_array_equal(loaded["view"].asnumpy(), weight.T)
+
+
+def test_a_private_parameter_saves_global_ranks_value_with_one_note(run_program):
+    done = run_program("""
+        ms.set_auto_parallel_context(parallel_mode="hybrid_parallel", device_num=4, global_rank=2)
+        net = ms.nn.Cell()
+        net.private = ms.Parameter([0.0], layerwise_parallel=True)
+        net.private.set_data(ms._native.from_ranks([ms.Tensor([rank / 2]) for rank in range(4)]))
+        ms.save_checkpoint(net, "a")
+        ms.save_checkpoint(net, "a")
+        ms.load_checkpoint("a.ckpt", net)
+        print((net.private + 0).tolist(), ms._native.differs_by_rank(net.private))
+    """)
+    assert done.stdout == "[1.0] False\n"
+    assert done.stderr.count("holds only global_rank's value") == 1

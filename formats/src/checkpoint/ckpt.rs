@@ -38,7 +38,8 @@ pub fn write(
     crc: bool,
     piece_bytes: usize,
 ) -> io::Result<()> {
-    let mut summed = Summed::new(&mut *out, crc);
+    let mut crc = crc.then(crc32fast::Hasher::new);
+    let mut summed = Summed { out: &mut *out, crc: crc.as_mut() };
     for Entry { name, content } in entries {
         match content {
             Content::Tensor(tensor) => {
@@ -56,8 +57,8 @@ pub fn write(
             }
         }
     }
-    let Some(crc) = summed.finish() else { return Ok(()) };
-    out.write_all(&[TRAILER_MARK, &[0; 6], &crc.to_be_bytes()].concat())
+    let Some(crc) = crc else { return Ok(()) };
+    out.write_all(&[TRAILER_MARK, &[0; 6], &crc.finalize().to_be_bytes()].concat())
 }
 
 /// What every piece of an entry repeats.

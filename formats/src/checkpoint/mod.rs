@@ -133,22 +133,12 @@ fn quoted(text: &str) -> String {
 }
 
 /// Adds what passes through to a CRC-32, if there is one.
-struct Summed<W> {
+struct Summed<'a, W> {
     out: W,
-    crc: Option<crc32fast::Hasher>,
+    crc: Option<&'a mut crc32fast::Hasher>,
 }
 
-impl<W: Write> Summed<W> {
-    fn new(out: W, enabled: bool) -> Self {
-        Self { out, crc: enabled.then(crc32fast::Hasher::new) }
-    }
-
-    fn finish(self) -> Option<u32> {
-        self.crc.map(crc32fast::Hasher::finalize)
-    }
-}
-
-impl<W: Write> Write for Summed<W> {
+impl<W: Write> Write for Summed<'_, W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let written = self.out.write(bytes)?;
         self.crc.iter_mut().for_each(|crc| crc.update(&bytes[..written]));

@@ -89,19 +89,17 @@ impl<R: Read + Seek> Reader<R> {
     pub fn check_crc(&mut self) -> io::Result<bool> {
         let Some(stored) = self.crc else { return Ok(false) };
         let (file, mut crc) = (&mut self.file, Hasher::new());
-        let (length, mut buffer) = (file.length(), vec![0; CRC_BUFFER_BYTES]);
-        let mut add = |crc: &mut Hasher, range: Range<u64>| {
-            range.clone().step_by(CRC_BUFFER_BYTES).try_for_each(|start| {
-                let part = &mut buffer[..(range.end - start).min(CRC_BUFFER_BYTES as u64) as usize];
-                file.read_at(start, part).map(|()| crc.update(part))
-            })
-        };
         match self.format {
-            Format::Ckpt => add(&mut crc, 0..length - ckpt::TRAILER_BYTES as u64)?,
+            Format::Ckpt => sum(&mut crc, file, 0..file.length() - ckpt::TRAILER_BYTES as u64)?,
             Format::Safetensors => {
-                for entry in &self.entries {
-                    crc.update(entry.name.as_bytes());
-                    add(&mut crc, entry.pieces[0].clone())?;
+                for Listed { name, kind, pieces } in &self.entries {
+                    crc.update(name.as_bytes());
+                    match (kind, pieces[0].clone()) {
+                        (Kind::Tensor(ty), data) if safetensors::is_integer_scalar(ty) => {
+                            safetensors::sum_integer(&mut crc, ty.dtype, &file.bytes(data)?);
+                        }
+                        (_, data) => sum(&mut crc, file, data)?,
+                    }
                 }
             }
         }
@@ -111,6 +109,15 @@ impl<R: Read + Seek> Reader<R> {
         }
         Ok(true)
     }
+}
+
+fn sum(crc: &mut Hasher, file: &mut Cursor<impl Read + Seek>, range: Range<u64>) -> io::Result<()> {
+    let length_from = |start: u64| (range.end - start).min(CRC_BUFFER_BYTES as u64) as usize;
+    let mut buffer = vec![0; length_from(range.start)];
+    range.clone().step_by(CRC_BUFFER_BYTES).try_for_each(|start| {
+        let part = &mut buffer[..length_from(start)];
+        file.read_at(start, part).map(|()| crc.update(part))
+    })
 }
 
 /// Says what a file is that could not be read, if its `start` shows it to be of another kind.

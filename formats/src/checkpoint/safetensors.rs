@@ -1,12 +1,13 @@
 //! Safetensors: the length of a JSON header, the header, then all the data.
 //!
 //! MindSpore adds a CRC-32 to the header's metadata. It runs over each name and its data, in the
-//! order of the names.
+//! order of the names. An integer scalar counts in a way of its own: see [`sum_integer`].
 
 use std::cmp::Reverse;
 use std::io::{self, Read, Seek, Write};
 
-use devices::DType;
+use crc32fast::Hasher;
+use devices::{DType, TensorType};
 use safetensors::tensor::{Dtype, Metadata, TensorInfo};
 
 use super::wire::Cursor;
@@ -54,12 +55,7 @@ pub fn write(out: &mut dyn Write, entries: &[Entry<impl Elements>], crc: bool) -
     let mut tensors = tensors_of(entries)?;
     let mut notes = vec![("format".to_owned(), "ms".to_owned())];
     if crc {
-        let mut summed = Summed::new(io::sink(), true);
-        for (name, tensor) in &tensors {
-            summed.write_all(name.as_bytes())?;
-            tensor.write_to(&mut summed)?;
-        }
-        notes.extend(summed.finish().map(|crc| (CRC.to_owned(), crc.to_string())));
+        notes.push((CRC.to_owned(), crc_of(&tensors)?.to_string()));
     }
     // The widest elements go first, so that every tensor is aligned for those who map the file.
     tensors.sort_by_key(|(_, tensor)| Reverse(tensor.ty().dtype.size()));
@@ -80,6 +76,44 @@ pub fn write(out: &mut dyn Write, entries: &[Entry<impl Elements>], crc: bool) -
     out.write_all(&(header.len() as u64).to_le_bytes())?;
     out.write_all(&header)?;
     tensors.iter().try_for_each(|(_, tensor)| tensor.write_to(out))
+}
+
+fn crc_of(tensors: &[(&str, &impl Elements)]) -> io::Result<u32> {
+    let mut crc = Hasher::new();
+    for (name, tensor) in tensors {
+        crc.update(name.as_bytes());
+        if is_integer_scalar(&tensor.ty()) {
+            let mut data = Vec::new();
+            tensor.write_to(&mut data)?;
+            sum_integer(&mut crc, tensor.ty().dtype, &data);
+        } else {
+            tensor.write_to(&mut Summed { out: io::sink(), crc: Some(&mut crc) })?;
+        }
+    }
+    Ok(crc.finalize())
+}
+
+pub fn is_integer_scalar(ty: &TensorType) -> bool {
+    ty.rank() == 0 && ty.dtype.is_integer()
+}
+
+/// MindSpore sums the scalar `n` as Python's `bytes(n)`, which is `n` zeros. It fails on a number
+/// that is negative or huge, so such a one is summed as its `data`.
+pub fn sum_integer(crc: &mut Hasher, dtype: DType, data: &[u8]) {
+    const COUNT_BITS: u32 = 36;
+    let count = data.iter().rev().fold(0, |number, &byte| number << 8 | u64::from(byte));
+    let is_negative = dtype.is_signed() && data[data.len() - 1] >= 0x80;
+    if is_negative || count >> COUNT_BITS != 0 {
+        return crc.update(data);
+    }
+    let mut zeros = Hasher::new();
+    zeros.update(&[0]);
+    for bit in 0..COUNT_BITS {
+        if count >> bit & 1 == 1 {
+            crc.combine(&zeros);
+        }
+        zeros.combine(&zeros.clone());
+    }
 }
 
 pub fn index(file: &mut Cursor<impl Read + Seek>) -> io::Result<Index> {

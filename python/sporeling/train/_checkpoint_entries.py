@@ -106,11 +106,10 @@ def _entry(name: str, data: object, integrated: bool) -> tuple[str, Content]:
 
 
 def _merge(tensor: Tensor, integrated: bool) -> _native.Merge | None:
-    merge = _native.Merge._of(tensor) if integrated else None
     is_private = isinstance(tensor, Parameter) and tensor.layerwise_parallel
-    if is_private and merge is None and _ranks() > 1:
+    if is_private and _native.differs_by_rank(tensor):
         _note_private_weights()
-    return merge
+    return _native.Merge._of(tensor) if integrated else None
 
 
 @cache
