@@ -40,6 +40,7 @@ class GraphCache:
         # By signature, most recently used first. A signature is the count of arguments where all
         # are positional tensors, and else their structure.
         self._variants: dict[Hashable, list[_Variant]] = {}
+        self.latest: Program | None = None  # The program that was compiled last.
         self._misses = 0
         self._notes: set[str] = set()
 
@@ -149,6 +150,7 @@ class GraphCache:
         return recording.run(self.run, (recording, args, kwargs), {})
 
     def _compiled(self, program: Program) -> None:
+        self.latest = program
         if self.cell is not None:
             # The last three fields are MindSpore's: field size, uniform split, optimizer group.
             vars(self.cell)["_parameter_layouts"] = {

@@ -20,14 +20,14 @@ def save_graphs(program: Program) -> None:
     graph = next(_graph_numbers)
     for position, (stage, text) in enumerate(program.stages()):
         name = f"{position:02}_{stage.replace(' ', '_')}_{graph:04}.ir"
-        _write_atomically(os.path.join(folder, name), text)
+        write_atomically(os.path.join(folder, name), text.encode())
 
 
-def _write_atomically(path: str, text: str) -> None:
+def write_atomically(path: str, contents: bytes) -> None:
     partial = f"{path}.{os.getpid()}.partial"
     try:
-        with open(partial, "w", encoding="utf-8") as file:
-            file.write(text)
+        with open(partial, "wb") as file:
+            file.write(contents)
         os.replace(partial, path)
     finally:
         with suppress(FileNotFoundError):

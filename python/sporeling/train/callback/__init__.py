@@ -1,6 +1,7 @@
 """Callbacks: code that `Model` runs around steps and epochs."""
 
 from sporeling.train.callback._callback import Callback, LambdaCallback, RunContext
+from sporeling.train.callback._checkpoint import CheckpointConfig, ModelCheckpoint
 from sporeling.train.callback._monitors import History, LossMonitor, TimeMonitor
 from sporeling.train.callback._steering import (
     EarlyStopping,
@@ -10,11 +11,13 @@ from sporeling.train.callback._steering import (
 
 __all__ = [
     "Callback",
+    "CheckpointConfig",
     "EarlyStopping",
     "History",
     "LambdaCallback",
     "LearningRateScheduler",
     "LossMonitor",
+    "ModelCheckpoint",
     "ReduceLROnPlateau",
     "RunContext",
     "TimeMonitor",
