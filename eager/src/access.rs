@@ -33,9 +33,7 @@ impl Session {
 
     fn read_view(&self, view: &View) -> Result<Value> {
         let root = self.read_root(&view.root)?;
-        if *root.ty() != view.root_type {
-            bail!(Runtime, "this view's base has changed from {} to {}", view.root_type, root.ty());
-        }
+        view.check_root(&root)?;
         if let Some(value) = self.unchanged_view(view, &root) {
             return Ok(value);
         }

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use devices::{Device, Geometry, TensorType};
+use devices::{Device, Geometry, Result, TensorType, bail};
 use ops::Typed;
 use parking_lot::Mutex;
 
@@ -36,6 +36,16 @@ pub(crate) struct View {
     pub root_type: TensorType,
     pub window: Geometry,
     pub seen: Mutex<Seen>,
+}
+
+impl View {
+    #[inline]
+    pub fn check_root(&self, root: &Value) -> Result<()> {
+        if *root.ty() != self.root_type {
+            bail!(Runtime, "this view's base has changed from {} to {}", self.root_type, root.ty());
+        }
+        Ok(())
+    }
 }
 
 /// What a view was when its root last had the value `root_id`.
@@ -105,6 +115,11 @@ impl Tensor {
 
     pub fn is(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    /// Refuses a view whose base has taken the value `base` of another type since.
+    pub fn check_base(&self, base: &Value) -> Result<()> {
+        self.as_view().map_or(Ok(()), |view| view.check_root(base))
     }
 
     pub fn is_view(&self) -> bool {

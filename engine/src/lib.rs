@@ -7,6 +7,7 @@ mod arg;
 pub mod checkpoint;
 mod construct;
 mod functions;
+mod glance;
 mod indexing;
 mod options;
 mod print;
@@ -25,6 +26,7 @@ pub use eager::{
 };
 pub use functions::collectives::{from_ranks, groups_like};
 pub use functions::{Function, arithmetic::Arithmetic};
+pub use glance::{Glance, Survey, rank_blocks};
 pub use graph::{Compiled, Program, Report, Traced};
 pub use indexing::{get_item, set_item};
 pub use ops::Typed;

@@ -32,6 +32,8 @@ pub struct ParameterReport {
 }
 
 pub struct OperatorReport {
+    /// Its place in the running order, which operators and collectives share.
+    pub position: usize,
     pub name: &'static str,
     pub phase: Phase,
     pub scope: Arc<str>,
@@ -43,6 +45,8 @@ pub struct OperatorReport {
 }
 
 pub struct CollectiveReport {
+    /// As [`OperatorReport::position`].
+    pub position: usize,
     pub kind: &'static str,
     pub phase: Phase,
     pub group_size: usize,
@@ -74,7 +78,8 @@ impl ParameterReport {
 
 impl Report {
     pub(crate) fn new(context: Context, graph: &Graph, peak_bytes_per_rank: usize) -> Self {
-        let operator = |node: &Node| OperatorReport {
+        let operator = |(position, node): (usize, &Node)| OperatorReport {
+            position,
             name: node.op.name(),
             phase: node.origin.phase,
             scope: node.origin.scope.clone(),
@@ -83,11 +88,12 @@ impl Report {
             strategy: node.strategy.clone(),
             outputs: graph.types_of(&node.outputs).into_iter().cloned().collect(),
         };
-        let collective = |node: &Node| {
+        let collective = |(position, node): (usize, &Node)| {
             let Op::Communicate(ops::Communicate(collective)) = &node.op else { return None };
             let [input, output] =
                 [node.inputs[0], node.outputs[0]].map(|id| graph.types[id].clone());
             collective.communicates().then(|| CollectiveReport {
+                position,
                 kind: collective.kind(),
                 phase: node.origin.phase,
                 group_size: collective.group_size(),
@@ -97,15 +103,15 @@ impl Report {
                 output,
             })
         };
-        let computes = |node: &&Node| {
+        let computes = |(_, node): &(usize, &Node)| {
             !matches!(node.op, Op::Communicate(_) | Op::Constant(_) | Op::CountStep(_))
         };
         Self {
             context,
             peak_bytes_per_rank,
             parameters: ParameterReport::all(graph),
-            operators: graph.nodes.iter().filter(computes).map(operator).collect(),
-            collectives: graph.nodes.iter().filter_map(collective).collect(),
+            operators: graph.nodes.iter().enumerate().filter(computes).map(operator).collect(),
+            collectives: graph.nodes.iter().enumerate().filter_map(collective).collect(),
         }
     }
 }

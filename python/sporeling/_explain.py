@@ -5,19 +5,22 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from sporeling import _checks
+from sporeling import _checks, _display
 from sporeling._compile import GraphCache
 from sporeling._native import Program
 
 
 class Explanation:
-    """A compiled plan. Printing it gives the text, and `to_dict` the same as plain data."""
+    """A compiled plan. It prints as text, shows as a diagram, and `to_dict` gives plain data."""
 
     def __init__(self, program: Program) -> None:
         self._program = program
 
     def __repr__(self) -> str:
         return self._program.text()
+
+    _repr_html_ = _display.repr_html
+    _repr_mimebundle_ = _display.repr_mimebundle
 
     def to_dict(self) -> dict[str, Any]:
         """The plan's `collectives` and `peak_bytes_per_rank`, among other keys."""

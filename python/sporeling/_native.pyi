@@ -108,11 +108,30 @@ def set_name(tensor: Tensor, name: str) -> None:
 def describe_layout(tensor: Tensor) -> tuple[list[int], list[int], list[int]] | None:
     """A sharded tensor's device matrix, tensor map and slice shape, as MindSpore reports them."""
 
+def rank_blocks(tensor: Tensor) -> list[list[int]] | None:
+    """For each rank, which block of a sharded tensor it holds along each axis."""
+
 def slices(tensor: Tensor) -> list[Tensor]:
     """Copies of what each rank holds. A tensor that is not spread over ranks gives one."""
 
 def from_ranks(tensors: list[Tensor]) -> Tensor:
     """One tensor that carries a value for each rank, in order."""
+
+@final
+class Glance:
+    """Reads a tensor's elements where they lie, and changes nothing. It is not to be kept."""
+
+    @staticmethod
+    def of(tensor: Tensor) -> Glance | None:
+        """None if the tensor awaits its initializer, or stands for a value in a trace."""
+    @property
+    def ranks(self) -> int | None:
+        """How many ranks hold the tensor's base, if it is spread over ranks."""
+    def take(self, indices: list[int]) -> list[float]:
+        """The elements at these row-major positions, as bools, ints or floats."""
+    def survey(self, limit: int) -> tuple[list[float], int, int, list[int]]:
+        """Of the first `limit` elements: the least and the greatest finite one, if there are any;
+        the counts of NaNs and of infinities; and the positions of the first few thousand such."""
 
 @final
 class Function:

@@ -113,19 +113,22 @@ impl PyProgram {
         let shape = |shape: &[usize]| PyTuple::new(py, shape);
         let collectives = report.collectives.iter().map(|c| {
             record!(py, "kind": c.kind, "phase": c.phase.name(), "group_size": c.group_size, "bytes": c.bytes,
-                "source": line(&c.source), "input_shape": shape(&c.input.shape)?, "output_shape": shape(&c.output.shape)?)
+                "source": line(&c.source), "position": c.position,
+                "input_shape": shape(&c.input.shape)?, "output_shape": shape(&c.output.shape)?)
         });
         let operators = report.operators.iter().map(|op| {
             let outputs = op.outputs.iter().map(|ty| shape(&ty.shape)).collect::<PyResult<Vec<_>>>()?;
             let cuts = op.strategy.as_ref().map(|strategy| &strategy.inputs).into_py_any(py)?;
             record!(py, "name": op.name, "phase": op.phase.name(), "scope": &*op.scope, "source": line(&op.source),
-                "device": op.device.to_string(), "strategy": cuts, "output_shapes": outputs)
+                "device": op.device.to_string(), "strategy": cuts, "output_shapes": outputs, "position": op.position)
         });
         let parameters = report.parameters.iter().map(|p| {
             record!(py, "name": &*p.name, "shape": shape(&p.whole.shape)?, "slice_shape": shape(&p.slice.shape)?)
         });
         record!(py,
             "ranks": report.context.parallel.ranks(),
+            "parallel_mode": report.context.parallel.mode.name(),
+            "device": report.context.device.to_string(),
             "peak_bytes_per_rank": report.peak_bytes_per_rank,
             "collectives": collectives.collect::<PyResult<Vec<_>>>()?,
             "operators": operators.collect::<PyResult<Vec<_>>>()?,

@@ -8,6 +8,7 @@ mod convert;
 mod dtype;
 mod errors;
 mod function;
+mod glance;
 mod host;
 mod ranks;
 mod settings;
@@ -26,6 +27,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     autodiff::register(module)?;
     compiled::register(module)?;
     ranks::register(module)?;
+    glance::register(module)?;
     checkpoint::register(module)?;
     settings::register(module)?;
     terminal::register(module)

@@ -9,6 +9,7 @@ use crate::tensor::PyTensor;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(describe_layout, module)?)?;
+    module.add_function(wrap_pyfunction!(rank_blocks, module)?)?;
     module.add_function(wrap_pyfunction!(slices, module)?)?;
     module.add_function(wrap_pyfunction!(from_ranks, module)?)?;
     module.add_function(wrap_pyfunction!(differs_by_rank, module)?)?;
@@ -31,6 +32,11 @@ fn describe_layout(tensor: &PyTensor) -> Option<LayoutParts> {
         }
         _ => None,
     }
+}
+
+#[pyfunction]
+fn rank_blocks(tensor: &PyTensor) -> Option<Vec<Vec<usize>>> {
+    engine::rank_blocks(&tensor.0)
 }
 
 #[pyfunction]

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from sporeling import _display
 from sporeling._native import Tensor
 from sporeling._operators import ROWS, engine
 from sporeling.common.dtype import bfloat16
@@ -56,6 +57,8 @@ def _attach_members() -> None:
         __copy__=_copy,
         __deepcopy__=_copy,
         __reduce__=_reduce,
+        _repr_html_=_display.repr_html,
+        _repr_mimebundle_=_display.repr_mimebundle,
     )
     for name, member in members.items():
         setattr(Tensor, name, member)

@@ -10,7 +10,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence, ValuesView
 from typing import Any, Self
 
-from sporeling import _checks, _native, _state
+from sporeling import _checks, _display, _native, _state
 from sporeling._compile import GraphCache, Jitted
 from sporeling._compile_survey import methods_of
 from sporeling._native import DType, Tensor
@@ -133,6 +133,9 @@ class Cell:
         lines = [extra] if extra else []
         lines += [f"({key}): {child!r}" for key, child in self._cells.items()]
         return f"{name}(\n  " + "\n".join(lines).replace("\n", "\n  ") + "\n)"
+
+    _repr_html_ = _display.repr_html
+    _repr_mimebundle_ = _display.repr_mimebundle
 
     def extend_repr(self) -> str:
         """What a subclass adds to the printed form of the cell."""

@@ -1,4 +1,6 @@
-"""Shows how far training is, on standard error: a bar on a terminal, and plain lines elsewhere.
+"""Shows how far training is: a curve in a notebook, a bar on a terminal, and plain lines elsewhere.
+
+The bar and the lines go to standard error.
 
 Invariant: while the bar is on the screen, whatever Python prints to the terminal erases it first.
 """
@@ -13,9 +15,11 @@ from contextlib import suppress
 from time import monotonic
 from typing import Any, Self, TextIO
 
+from sporeling._display import shell_shows_html
 from sporeling.train.callback._callback import mean_loss
 
 # Seconds until the first report, and between later ones.
+_CURVE_TIMES = (0.2, 0.25)
 _BAR_TIMES = (1.0, 0.1)
 _LINE_TIMES = (10.0, 30.0)
 _BAR_CELLS = 24
@@ -23,12 +27,23 @@ _ERASE_LINE = "\r\x1b[K"
 
 
 class Progress:
-    """A context manager, told of each step. A run that ends before the first report is silent."""
+    """A context manager, told of each step.
+
+    Outside a notebook, a run that ends before the first report is silent.
+    """
 
     def __init__(self, steps: int, last_epoch: int) -> None:
         self._steps, self._last_epoch = steps, last_epoch
-        self._screen = _Screen() if _is_terminal(sys.stderr) else None
-        delay, self._interval = _BAR_TIMES if self._screen else _LINE_TIMES
+        self._curve = self._screen = None
+        if shell_shows_html():
+            from sporeling._display.curve import LiveCurve
+
+            self._curve, times = LiveCurve(steps), _CURVE_TIMES
+        elif _is_terminal(sys.stderr):
+            self._screen, times = _Screen(), _BAR_TIMES
+        else:
+            times = _LINE_TIMES
+        delay, self._interval = times
         self._start = self._first_step_end = monotonic()
         self._next_report = self._start + delay
         self._has_reported = False
@@ -41,12 +56,17 @@ class Progress:
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         if self._screen:
             self._screen.close()
-        if self._has_reported and kind is None:
-            _say(self._summary(f"took {_duration(monotonic() - self._start)}"))
+        time = _duration(monotonic() - self._start)
+        if self._curve and self._done > 1:
+            self._curve.show(self._summary(f"stopped after {time}" if kind else f"took {time}"))
+        elif self._has_reported and kind is None:
+            _say(self._summary(f"took {time}"))
 
     def step(self, epoch: int, outputs: object) -> None:
         self._done += 1
         self._epoch, self._outputs = epoch, outputs
+        if self._curve and (loss := mean_loss(outputs)) is not None:
+            self._curve.add(self._done, loss)
         now = monotonic()
         if self._done == 1:
             self._first_step_end = now  # It compiles, so it says little about the others.
@@ -54,7 +74,9 @@ class Progress:
             self._next_report, self._has_reported = now + self._interval, True
             pace = (now - self._first_step_end) / (self._done - 1)
             summary = self._summary(f"{_duration(pace * (self._steps - self._done))} left")
-            if self._screen:
+            if self._curve:
+                self._curve.show(summary)
+            elif self._screen:
                 self._screen.show(self._done / self._steps, summary)
             else:
                 _say(summary)

@@ -1,0 +1,50 @@
+"""Pictures of tensors, cells, plans and losses, as static HTML with a text form.
+
+This file holds the hooks that front ends call. The modules that draw load on first use.
+"""
+
+from __future__ import annotations
+
+import sys
+from typing import NamedTuple
+
+
+class Picture(NamedTuple):
+    text: str
+    html: str
+
+    def bundle(self) -> dict[str, str]:
+        return {"text/plain": self.text, "text/html": str(self.html)}
+
+
+def shell_shows_html() -> bool | None:
+    """Whether the running IPython shell shows HTML, as a notebook's does. None without a shell."""
+    shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
+    return None if shell is None else "text/html" in shell.display_formatter.active_types
+
+
+def repr_html(self: object) -> str:
+    return str(_draw(self).html)
+
+
+def repr_mimebundle(
+    self: object, include: object = None, exclude: object = None
+) -> dict[str, str] | None:
+    # A terminal keeps the plain `repr`, and a subclass its own picture.
+    if shell_shows_html() is False or getattr(type(self), "_repr_html_", None) is not repr_html:
+        return None
+    return _draw(self).bundle()
+
+
+def _draw(subject: object) -> Picture:
+    from sporeling._display import cell, plan, tensor
+    from sporeling._explain import Explanation
+    from sporeling._native import Tensor
+    from sporeling.nn import Cell
+
+    if isinstance(subject, Tensor):
+        return tensor.draw(subject)
+    if isinstance(subject, Cell):
+        return cell.draw(subject)
+    assert isinstance(subject, Explanation)
+    return Picture(repr(subject), plan.draw(subject.to_dict()))
