@@ -7,7 +7,7 @@
 //! - 16-bit floats are computed in `f32` and rounded once, integers wrap, and NaN propagates;
 //! - the result does not depend on the number of threads.
 
-use crate::{Axes, Geometry, Real, Scalar};
+use crate::{Axes, ConvolutionPart, Geometry, PoolKind, Real, Scalar, Sliding};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Kernel {
@@ -38,6 +38,16 @@ pub enum Kernel {
     /// `[..., m, k] × [..., k, n]`, where the leading axes broadcast. An optional third input of
     /// shape `[n]` is added to every row. The flags swap an input's last two axes first.
     MatMul { transpose_a: bool, transpose_b: bool },
+    /// Floats only. Computes one tensor of a convolution from the other two. Padding is zeros.
+    Convolve { sliding: Sliding, groups: usize, gives: ConvolutionPart },
+    /// Floats only, with four axes and fewer than 2³² elements in a plane.
+    Pool { sliding: Sliding, kind: PoolKind },
+    /// Floats only. `(x, center, w) -> (Σ w, Σ w * (x - center))`, where `center` and the sums have
+    /// an element for each channel, which is axis 1. Without `w`, it stands for `x - center`.
+    ChannelSums,
+    /// Floats only. `(x, center, scale, shift) -> (x - center) * scale + shift`, where all but `x`
+    /// have an element for each channel. Two more inputs `(y, y_scale)` add `y * y_scale`.
+    ChannelAffine,
     /// Joins the inputs along `axis`.
     Concat { axis: usize },
     /// Copies the first input, then overwrites the elements that `Geometry` picks from the output

@@ -16,6 +16,7 @@ mod machine;
 mod pool;
 pub mod ranks;
 mod scalar;
+mod sliding;
 
 pub use allocator::MemoryStats;
 pub use array::{Array, Operand};
@@ -29,3 +30,4 @@ pub use kernel::{Binary, Distribution, Kernel, Optimizer, Reduction, Unary};
 pub use machine::{Machine, Traffic};
 pub use pool::Pool;
 pub use scalar::{Real, Scalar};
+pub use sliding::{ConvolutionPart, Divisor, PoolKind, Slide, Sliding};

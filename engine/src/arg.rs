@@ -49,7 +49,7 @@ pub struct Call<'a> {
 }
 
 impl Call<'_> {
-    fn name(&self, at: usize) -> &'static str {
+    pub(crate) fn name(&self, at: usize) -> &'static str {
         self.names.split(' ').nth(at).unwrap_or("argument")
     }
 

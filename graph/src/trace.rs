@@ -308,7 +308,14 @@ impl Tracer for Trace {
             return Ok(());
         };
         let nodes = &mut self.state.borrow_mut().graph.nodes[start..];
-        let mut main = (0..nodes.len()).filter(|&at| !nodes[at].op.is_plumbing());
+        for node in nodes.iter_mut().filter(|node| node.op.is_companion()) {
+            if !matches!(node.op, Op::MovingAverage(_) | Op::Random(_)) {
+                let inputs = strategy.inputs.iter().take(node.inputs.len()).cloned().collect();
+                node.strategy = Some(Arc::new(eager::Strategy { inputs, outputs: None }));
+            }
+        }
+        let is_main = |op: &Op| !op.is_plumbing() && !op.is_companion();
+        let mut main = (0..nodes.len()).filter(|&at| is_main(&nodes[at].op));
         match (main.next(), main.next(), annotation.name.as_str()) {
             (_, Some(_), _) | (_, _, "Reshape") => {
                 return Err(error!(Runtime, "it takes no strategy, but was given {strategy}")

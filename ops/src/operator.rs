@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use devices::{Binary, Geometry, Kernel, Optimizer, Result, TensorType, Unary, bail};
+use devices::{Binary, Geometry, Kernel, Optimizer, PoolKind, Result, TensorType, Unary, bail};
 use smallvec::SmallVec;
 
 use crate::operators::*;
@@ -169,6 +169,8 @@ operators! {
     Reduce, Mean, ArgExtreme, ArgExtremeWithValue, CumSum,
     MatMul, BiasAdd, BiasAddGrad,
     Softmax, SoftmaxCrossEntropy,
+    Convolution, Pooling, Dropout,
+    BatchNorm, ChannelMoment, ChannelSums, ChannelAffine, MovingAverage,
     Reshape, Transpose, BroadcastTo, Slice, SliceGrad, Window, WriteWindow,
     Concat, Stack, Tile,
     WrapIndices, Gather, GatherGrad, Scatter, OneHot,
@@ -178,6 +180,15 @@ operators! {
 }
 
 impl Op {
+    /// Whether a primitive may run it beside its main operator. If it reads that operator's leading
+    /// inputs, it takes their cuts.
+    pub fn is_companion(&self) -> bool {
+        match self {
+            Op::Pooling(pooling) => pooling.kind == PoolKind::MaxPosition,
+            _ => matches!(self, Op::ChannelMoment(_) | Op::MovingAverage(_) | Op::Random(_)),
+        }
+    }
+
     /// Whether it only readies an operand or a result for the operator that the user asked for.
     pub fn is_plumbing(&self) -> bool {
         use Op::*;

@@ -8,6 +8,7 @@
 mod cast;
 mod copy;
 mod elementwise;
+mod images;
 mod index;
 mod isa;
 mod lanes;
@@ -74,6 +75,12 @@ fn launch_other(
         (&MatMul { transpose_a, transpose_b }, [a, b, bias @ ..], [out]) => {
             matmul::matmul(machine, [a, b], [transpose_a, transpose_b], bias.first(), out)
         }
+        (Convolve { sliding, groups, gives }, [a, b], [out]) => {
+            images::convolve(machine, sliding, *groups, *gives, [a, b], out)
+        }
+        (Pool { sliding, kind }, _, [out]) => images::pool(machine, sliding, *kind, inputs, out),
+        (ChannelSums, _, [plain, products]) => images::sums(machine, inputs, [plain, products]),
+        (ChannelAffine, _, [out]) => images::affine(machine, inputs, out),
         (&Concat { axis }, _, [out]) => copy::concat(machine, axis, inputs, out),
         (WriteWindow(window), [base, values], [out]) => {
             copy::write_window(machine, window, base, values, out)

@@ -10,7 +10,7 @@ use super::walk::Plane;
 use crate::DType;
 
 /// The side of a square that is transposed in registers, and a piece of a short row.
-const SIDE: usize = 8;
+pub const SIDE: usize = 8;
 /// The side of a patch of squares that are transposed together, so that cache lines are used whole.
 const PATCH: usize = 16;
 /// Rows up to this long are copied sooner than `memcpy` is called.
@@ -55,14 +55,14 @@ unsafe fn copy<T: Copy>(isa: Isa, from: *mut T, to: *mut T, plane: Plane<2>) {
 }
 
 #[inline(always)]
-fn piece<T>(first: *mut T) -> *mut [T; SIDE] {
+pub fn piece<T>(first: *mut T) -> *mut [T; SIDE] {
     first.cast()
 }
 
 /// Visits the starts of pieces that cover `length`, which is at least [`SIDE`]. The last piece
 /// overlaps its neighbour.
 #[inline(always)]
-fn pieces(length: usize, mut visit: impl FnMut(usize)) {
+pub fn pieces(length: usize, mut visit: impl FnMut(usize)) {
     let mut at = 0;
     while at < length {
         keep_loop();
@@ -146,7 +146,7 @@ unsafe fn by_squares<T: Copy>(
 /// Swaps single elements, then pairs, then halves of lines.
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]
-fn shuffle(simd: pulp::x86::V3, square: Square<f32>) -> Square<f32> {
+pub fn shuffle(simd: pulp::x86::V3, square: Square<f32>) -> Square<f32> {
     let mut lines: [std::arch::x86_64::__m256; SIDE] = pulp::cast(square);
     let avx = simd.avx;
     for i in [0, 2, 4, 6] {

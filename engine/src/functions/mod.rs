@@ -4,6 +4,7 @@ pub mod arithmetic;
 pub mod collectives;
 mod creation;
 mod elementwise;
+mod layers;
 mod products;
 mod reduction;
 mod shape;
@@ -45,6 +46,7 @@ impl Function {
             shape::FUNCTIONS,
             slicing::FUNCTIONS,
             products::FUNCTIONS,
+            layers::FUNCTIONS,
             creation::FUNCTIONS,
             state::FUNCTIONS,
             collectives::FUNCTIONS,

@@ -14,6 +14,11 @@ pub fn input_cuts(rule: &Rule, op: &Op, strategy: &Strategy) -> Result<Vec<Cut>>
         // MindSpore's strategy for this operator describes its output.
         (dims[0], types[0]) = (rule.factors.outputs[0].clone(), rule.outputs[0]);
     }
+    if matches!(op, Op::Dropout(_)) {
+        // The draws are no input of the user's.
+        dims.truncate(1);
+        types.truncate(1);
+    }
     let refuse = |cause: String| refusal(rule, strategy, &dims, &types, cause);
     let counts = factor_counts(rule, strategy, &dims, &types).map_err(refuse)?;
     let used = counts.iter().fold(1usize, |product, &count| product.saturating_mul(count));

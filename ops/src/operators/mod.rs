@@ -3,11 +3,14 @@
 mod activation;
 mod builtin;
 mod collective;
+mod convolution;
 mod creation;
+mod dropout;
 mod elementwise;
 mod indexing;
 mod joining;
 mod matmul;
+mod normalization;
 mod reduction;
 mod softmax;
 mod unary;
@@ -18,11 +21,16 @@ mod window;
 pub use activation::Activation;
 pub use builtin::{Duplicate, Guard, ShardLike, Transfer};
 pub use collective::Communicate;
+pub use convolution::{Convolution, Pooling, image_shape};
 pub use creation::{Constant, Fill, Random, Range};
+pub use dropout::Dropout;
 pub use elementwise::{AddN, Cast, Select};
 pub use indexing::{Gather, GatherGrad, OneHot, Scatter, WrapIndices};
 pub use joining::{Concat, Stack, Tile};
 pub use matmul::{BiasAdd, BiasAddGrad, MatMul};
+pub use normalization::{
+    BatchNorm, ChannelAffine, ChannelMoment, ChannelSums, MovingAverage, channel_size,
+};
 pub use reduction::{ArgExtreme, ArgExtremeWithValue, CumSum, Mean, Reduce};
 pub use softmax::{Softmax, SoftmaxCrossEntropy};
 pub use update::CountStep;

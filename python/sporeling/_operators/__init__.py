@@ -7,10 +7,12 @@ from sporeling._operators import (
     conversions,
     creation,
     gradients,
+    images,
     losses,
     products,
     random,
     reductions,
+    regularizers,
     selection,
     shapes,
     updates,
@@ -19,7 +21,10 @@ from sporeling._operators import (
 # The rows, by the module of `ops.operations` in which MindSpore keeps their primitives.
 FAMILIES = {
     "math_ops": arithmetic.table.rows + reductions.table.rows + products.table.rows,
-    "nn_ops": activations.table.rows + losses.table.rows,
+    "nn_ops": activations.table.rows
+    + losses.table.rows
+    + images.table.rows
+    + regularizers.table.rows,
     "array_ops": (
         shapes.table.rows + selection.table.rows + creation.table.rows + conversions.table.rows
     ),

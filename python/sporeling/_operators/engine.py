@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     _Several = Callable[..., tuple[Tensor, ...]]
     arg_max_with_value: _Several
     arg_min_with_value: _Several
+    batch_norm: _Several
+    dropout: _Several
     softmax_cross_entropy: _Several
     split: _Several
     split_evenly: _Several

@@ -18,7 +18,7 @@ def _float_dtype(operator: str, dtype: object, default: DType = float32) -> DTyp
     return chosen
 
 
-def _joined(seed: int, seed2: int) -> int | None:
+def joined_seed(seed: int, seed2: int) -> int | None:
     """A primitive's two seeds as one. Two zeros mean that it has none."""
     return (seed ^ (seed2 << 31)) % 2**63 if seed or seed2 else None
 
@@ -94,13 +94,13 @@ def uniform(
 @table.row("StandardNormal", attributes="seed seed2")
 def standard_normal_primitive(shape: Shape, *, seed: int = 0, seed2: int = 0) -> Tensor:
     """Normal float32 draws with mean 0 and standard deviation 1."""
-    return standard_normal(shape, _joined(seed, seed2))
+    return standard_normal(shape, joined_seed(seed, seed2))
 
 
 @table.row("UniformReal", attributes="seed seed2")
 def uniform_real(shape: Shape, *, seed: int = 0, seed2: int = 0) -> Tensor:
     """Uniform float32 draws from [0, 1)."""
-    return uniform(shape, 0.0, 1.0, _joined(seed, seed2))
+    return uniform(shape, 0.0, 1.0, joined_seed(seed, seed2))
 
 
 @table.row("UniformInt", attributes="seed seed2")
@@ -108,4 +108,4 @@ def uniform_int(
     shape: Shape, minval: Tensor | int, maxval: Tensor | int, *, seed: int = 0, seed2: int = 0
 ) -> Tensor:
     """Uniform int32 draws from [`minval`, `maxval`)."""
-    return uniform(shape, minval, maxval, _joined(seed, seed2), int32)
+    return uniform(shape, minval, maxval, joined_seed(seed, seed2), int32)

@@ -18,14 +18,22 @@ from sporeling.nn.layer.activation import (
     Tanh,
     get_activation,
 )
-from sporeling.nn.layer.basic import Dense, Flatten, Identity
+from sporeling.nn.layer.basic import Dense, Dropout, Flatten, Identity
 from sporeling.nn.layer.container import CellList, SequentialCell
+from sporeling.nn.layer.conv import Conv2d
+from sporeling.nn.layer.normalization import BatchNorm1d, BatchNorm2d
+from sporeling.nn.layer.pooling import AvgPool2d, MaxPool2d
 
 __all__ = [
     "ELU",
     "GELU",
+    "AvgPool2d",
+    "BatchNorm1d",
+    "BatchNorm2d",
     "CellList",
+    "Conv2d",
     "Dense",
+    "Dropout",
     "Flatten",
     "HSigmoid",
     "HSwish",
@@ -33,6 +41,7 @@ __all__ = [
     "LeakyReLU",
     "LogSigmoid",
     "LogSoftmax",
+    "MaxPool2d",
     "Mish",
     "ReLU",
     "ReLU6",

@@ -1,4 +1,4 @@
-"""The fully connected layer, and layers that only rearrange their input."""
+"""The fully connected layer, dropout, and layers that only rearrange their input."""
 
 from __future__ import annotations
 
@@ -7,13 +7,12 @@ from typing import Any
 
 from sporeling import _checks, _native
 from sporeling._native import Function, Tensor
-from sporeling.common.initializer import Uniform, initializer
-from sporeling.common.parameter import Parameter
 from sporeling.nn.cell import Cell
+from sporeling.nn.layer._weights import weight_or_bias
 from sporeling.nn.layer.activation import get_activation
 from sporeling.ops import operations as P
 
-__all__ = ["Dense", "Flatten", "Identity"]
+__all__ = ["Dense", "Dropout", "Flatten", "Identity"]
 
 _cast = Function("cast")
 _flatten = Function("flatten")
@@ -43,8 +42,13 @@ class Dense(Cell):
         self.in_channels = _checks.integer("Dense", "in_channels", in_channels, 1)
         self.out_channels = _checks.integer("Dense", "out_channels", out_channels, 1)
         self.has_bias = _checks.instance("Dense", "has_bias", has_bias, bool)
-        self.weight = self._parameter("weight", weight_init, (out_channels, in_channels), dtype)
-        self.bias = self._parameter("bias", bias_init, (out_channels,), dtype) if has_bias else None
+        shape = (out_channels, in_channels)
+        self.weight = weight_or_bias("Dense", "weight", weight_init, shape, in_channels, dtype)
+        self.bias = (
+            weight_or_bias("Dense", "bias", bias_init, shape[:1], in_channels, dtype)
+            if has_bias
+            else None
+        )
         self.matmul = P.MatMul(transpose_b=True)
         self.bias_add = P.BiasAdd()
         if isinstance(activation, str):
@@ -72,19 +76,34 @@ class Dense(Cell):
             text += ", has_bias=True"
         return text if self.activation is None else f"{text}, activation={self.activation}"
 
-    def _parameter(self, name: str, init: Any, shape: tuple[int, ...], dtype: object) -> Parameter:
-        if isinstance(init, Tensor) and init.shape != shape:
-            raise ValueError(
-                f"For 'Dense', '{name}_init' must have shape {shape}, but has {init.shape}."
-            )
-        if init is None:
-            init = Uniform(self.in_channels**-0.5)
-        return Parameter(initializer(init, shape, dtype), name)
-
     def _as_matrix(self, x: Tensor) -> Any:
         if x.ndim == 0:
             raise ValueError("For 'Dense', the input must have at least one axis.")
         return _reshape(x, (1, x.size)) if x.ndim == 1 else _flatten(x, 0, x.ndim - 2)
+
+
+class Dropout(Cell):
+    """In training, zeroes each element with probability `p`, and scales the rest to keep the mean.
+
+    The first argument is `keep_prob`, the probability of staying; it counts only without `p`.
+    The result has the input's type, whatever `dtype` is. To shard the layer, shard its `dropout`.
+    """
+
+    def __init__(
+        self, keep_prob: float = 0.5, p: float | None = None, dtype: object = _FLOAT32
+    ) -> None:
+        super().__init__()
+        if p is not None and _checks.number("Dropout", "p", p, 0, 1) == 1:
+            raise ValueError("For 'Dropout', 'p' must be below 1.")
+        _native.dtype(dtype)
+        self.keep_prob, self.p = keep_prob, p
+        self.dropout = P.Dropout(keep_prob if p is None else 1.0 - p)
+
+    def construct(self, x: Tensor) -> Any:
+        return self.dropout(x)[0] if self.training and self.dropout.keep_prob < 1 else x
+
+    def extend_repr(self) -> str:
+        return f"keep_prob={self.keep_prob}" if self.p is None else f"p={self.p}"
 
 
 class Flatten(Cell):

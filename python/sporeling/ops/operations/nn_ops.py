@@ -1,4 +1,4 @@
-"""Primitives for activations and losses."""
+"""Primitives for activations, losses and layers."""
 
 from sporeling.ops._classes import classes as _classes
 

@@ -1,0 +1,91 @@
+"""Batch normalisation layers."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar
+
+from sporeling import _checks
+from sporeling._native import Tensor
+from sporeling._operators.images import check_format
+from sporeling.common.dtype import float32
+from sporeling.common.parameter import Parameter
+from sporeling.nn.cell import Cell
+from sporeling.nn.layer._weights import initial
+from sporeling.ops import operations as P
+
+__all__ = ["BatchNorm1d", "BatchNorm2d"]
+
+
+class _BatchNorm(Cell):
+    _ranks: ClassVar[tuple[int, ...]]
+
+    def __init__(
+        self,
+        num_features: int,
+        eps: float = 1e-5,
+        momentum: float = 0.9,
+        affine: bool = True,
+        gamma_init: Any = "ones",
+        beta_init: Any = "zeros",
+        moving_mean_init: Any = "zeros",
+        moving_var_init: Any = "ones",
+        use_batch_statistics: bool | None = None,
+        data_format: str = "NCHW",
+        dtype: object = float32,
+    ) -> None:
+        super().__init__()
+        owner = type(self).__name__
+        self.num_features = _checks.integer(owner, "num_features", num_features, 1)
+        self.eps = _checks.number(owner, "eps", eps, 0)
+        # As in MindSpore, the attribute is the primitive's: the weight of the new value.
+        self.momentum = 1.0 - _checks.number(owner, "momentum", momentum, 0, 1)
+        _checks.instance(owner, "affine", affine, bool)
+        if use_batch_statistics is not None:
+            _checks.instance(owner, "use_batch_statistics", use_batch_statistics, bool)
+        check_format(owner, data_format)
+        self.use_batch_statistics, self.format = use_batch_statistics, data_format
+
+        def parameter(name: str, argument: str, init: Any, trains: bool) -> Parameter:
+            value = initial(owner, argument, init, (self.num_features,), dtype)
+            return Parameter(value, name, requires_grad=trains)
+
+        self.moving_mean = parameter("mean", "moving_mean_init", moving_mean_init, False)
+        self.moving_variance = parameter("variance", "moving_var_init", moving_var_init, False)
+        self.gamma = parameter("gamma", "gamma_init", gamma_init, affine)
+        self.beta = parameter("beta", "beta_init", beta_init, affine)
+        self.bn_train = P.BatchNorm(True, self.eps, self.momentum)
+        self.bn_infer = P.BatchNorm(False, self.eps)
+
+    def construct(self, x: Tensor) -> Any:
+        if isinstance(x, Tensor) and x.ndim not in self._ranks:
+            raise ValueError(
+                f"For '{type(self).__name__}', the input needs "
+                f"{' or '.join(map(str, self._ranks))} axes, but has shape {x.shape}."
+            )
+        forced = self.use_batch_statistics
+        norm = self.bn_train if (self.training if forced is None else forced) else self.bn_infer
+        return norm(x, self.gamma, self.beta, self.moving_mean, self.moving_variance)[0]
+
+    def extend_repr(self) -> str:
+        return (
+            f"num_features={self.num_features}, eps={self.eps}, momentum={1.0 - self.momentum}, "
+            f"gamma={self.gamma!r}, beta={self.beta!r}, moving_mean={self.moving_mean!r}, "
+            f"moving_variance={self.moving_variance!r}"
+        )
+
+
+class BatchNorm1d(_BatchNorm):
+    """As `BatchNorm2d`, for inputs of shape (batch, features) or (batch, features, length)."""
+
+    _ranks = (2, 3)
+
+
+class BatchNorm2d(_BatchNorm):
+    """Gives each channel of a batch of images the mean `beta` and the deviation `gamma`.
+
+    In training it uses the batch's statistics, and moves `moving_mean` and `moving_variance`
+    towards them; `momentum` weighs the old value. Otherwise it uses those two.
+    `use_batch_statistics` fixes the choice. To shard the layer, shard `bn_train` and `bn_infer`.
+    """
+
+    _ranks = (4,)
