@@ -5,6 +5,7 @@ Axis 0 mostly has a size that 4 divides, so that the cases are really cut over f
 
 import numpy as np
 import operator_references as ref
+from layer_cases import LAYER_DRAWS, LAYERS
 from operator_harness import Case, Input, given, mask, real, whole
 
 import sporeling as ms
@@ -409,6 +410,7 @@ CASES = [
     *CREATION,
     *CONVERSIONS,
     *LOSSES,
+    *LAYERS,
 ]
 
 # The reference gives what the first tensor holds afterwards.
@@ -438,6 +440,7 @@ WRITES = [
 MANY = (200, 100)
 BULK = given(np.zeros(MANY))
 DRAWS = [
+    *LAYER_DRAWS,
     Case("rand", lambda: ("float32", 0.5, 12**-0.5), *MANY),
     Case("rand", lambda: ("float16", 0.5, 12**-0.5), MANY, dtype=ms.float16),
     Case("randn", lambda: ("float32", 0, 1), *MANY),

@@ -3,6 +3,7 @@
 mod accuracy;
 mod elementwise;
 mod harness;
+mod images;
 mod movement;
 mod optimizer;
 mod pool;

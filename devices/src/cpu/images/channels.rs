@@ -94,6 +94,8 @@ unsafe fn add_up<T: Float>(
                         (sums[0][lane], sums[1][lane]) = (sums[0][lane] + a, sums[1][lane] + a * b);
                     }
                 }
+                // Otherwise the wider totals halve the vectors of the loop above.
+                let sums = std::hint::black_box(sums);
                 for lane in 0..WIDTH {
                     plain[lane] += sums[0][lane].widen();
                     products[lane] += sums[1][lane].widen();
