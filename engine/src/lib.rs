@@ -6,6 +6,7 @@
 mod arg;
 pub mod checkpoint;
 mod construct;
+pub mod dataset;
 mod functions;
 mod glance;
 mod indexing;

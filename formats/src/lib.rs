@@ -4,3 +4,6 @@
 //! access does. A size in a header is checked against the stream before anything is allocated.
 
 pub mod checkpoint;
+pub mod cifar;
+pub mod idx;
+mod unpack;

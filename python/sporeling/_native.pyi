@@ -275,6 +275,15 @@ def empty_cache() -> None: ...
 def machine() -> dict[str, Any]:
     """`threads`, `instruction_set`, `memory_limit` and `optimised`."""
 
+def read_idx(path: str, rank: int) -> Any:
+    """The bytes of an IDX file, gzipped or not, as an array of `rank` axes."""
+
+def read_cifar10(path: str) -> tuple[Any, Any]:
+    """The images of a binary CIFAR-10 file, with channels last, and their labels, as arrays."""
+
+def resize_images(images: Any, size: tuple[int, int], nearest: bool) -> Any:
+    """Resizes an array of shape (count, height, width, channels), bilinearly unless `nearest`."""
+
 def run_terminal(session: object) -> int:
     """Runs the REPL on a `_cli.session.Session` until the user leaves; gives the exit status."""
 

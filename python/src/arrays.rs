@@ -18,7 +18,7 @@ pub fn is_array(object: &Bound<'_, PyAny>) -> bool {
 }
 
 /// A view of the memory of what `_glue.to_array` makes of `object`, and whether it may be written.
-fn borrow(object: &Bound<'_, PyAny>) -> PyResult<(Array, bool)> {
+pub fn borrow(object: &Bound<'_, PyAny>) -> PyResult<(Array, bool)> {
     let py = object.py();
     let array = glue(py, "to_array", (object,))?;
     let dtype = dtype::from_python(&array.getattr(intern!(py, "dtype"))?)?;
@@ -83,7 +83,7 @@ pub fn peek_out<'py>(
     to_numpy(py, in_session(py, |session| session.fetch(tensor, reason))?, None)
 }
 
-fn to_numpy(
+pub fn to_numpy(
     py: Python<'_>,
     mut array: Array,
     export: impl Into<Option<Export>>,

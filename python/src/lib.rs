@@ -5,6 +5,7 @@ mod autodiff;
 mod checkpoint;
 mod compiled;
 mod convert;
+mod dataset;
 mod dtype;
 mod errors;
 mod function;
@@ -30,5 +31,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     glance::register(module)?;
     checkpoint::register(module)?;
     settings::register(module)?;
+    dataset::register(module)?;
     terminal::register(module)
 }

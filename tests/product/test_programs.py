@@ -45,3 +45,9 @@ def test_mnist_example_learns_real_digits_in_all_three_ways(tmp_path):
 def test_acceptance_programs_pass_unchanged_in_one_process(tmp_path):
     output = sporeling_run("-m", "pytest", "-p", "no:cacheprovider", SHARED / "seeds", cwd=tmp_path)
     assert " 11 passed" in output
+
+
+@needs_shared
+def test_lenet_example_reaches_98_percent(tmp_path):
+    output = sporeling_run(ROOT / "examples/lenet.py", SHARED / "data/mnist", cwd=tmp_path)
+    assert float(re.findall(r"accuracy ([\d.]+)%", output)[-1]) >= 98

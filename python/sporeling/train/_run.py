@@ -53,7 +53,7 @@ class Run:
 class Feed:
     """A dataset's rows, pass after pass, from one iterator. The dataset is duck-typed."""
 
-    def __init__(self, owner: str, name: str, dataset: Any, passes: int) -> None:
+    def __init__(self, owner: str, name: str, dataset: Any, passes: int, skipped: int = 0) -> None:
         if not all(hasattr(dataset, m) for m in ("get_dataset_size", "create_tuple_iterator")):
             expected = "a dataset, with 'get_dataset_size' and 'create_tuple_iterator'"
             raise _checks.wrong_type(owner, name, expected, dataset)
@@ -61,11 +61,13 @@ class Feed:
         self._emptiness = f"For '{owner}', '{name}' gives no rows"
         if self.size == 0:
             raise ValueError(f"{self._emptiness}. Does 'drop_remainder' drop its only batch?")
-        self.dataset, self._passes = dataset, passes
+        self.dataset, self._passes, self._skipped = dataset, passes, skipped
         self._is_mid_pass = False
 
     def __enter__(self) -> Self:
         self._iterator = self.dataset.create_tuple_iterator(num_epochs=self._passes, do_copy=True)
+        if hasattr(self._iterator, "_resume_after"):
+            self._iterator._resume_after(self._skipped)
         return self
 
     def __exit__(self, *error: object) -> None:

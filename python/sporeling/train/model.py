@@ -141,7 +141,7 @@ class Model:
         valid: Feed | None,
         valid_epochs: Collection[int],
     ) -> None:
-        feed = Feed(plan.owner, "train_dataset", dataset, plan.passes)
+        feed = Feed(plan.owner, "train_dataset", dataset, plan.passes, plan.epochs[0] - 1)
         listed, steps = callback_list(plan.owner, callbacks), plan.sink_size or feed.size
         fields = {
             "network": self._network,

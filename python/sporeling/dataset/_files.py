@@ -1,0 +1,137 @@
+"""Sources that read well-known files. They find the files here, and the engine parses them."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Collection
+from pathlib import Path
+from threading import Lock
+from typing import ClassVar
+
+import numpy as np
+
+from sporeling import _checks, _native
+from sporeling.dataset._chunks import Chunk, join
+from sporeling.dataset._sources import Table
+
+_SEARCH_DEPTH = 3
+
+
+class _LabelledImages(Table):
+    """The files are read whole, once, on first use."""
+
+    _columns = ("image", "label")
+    _FILE_NAME: ClassVar[re.Pattern[str]]  # Its groups tell the files apart.
+    _EXPECTED: ClassVar[str]
+
+    def __init__(
+        self,
+        dataset_dir: str | os.PathLike[str],
+        usage: str | None = None,
+        num_samples: int | None = None,
+        num_parallel_workers: int | None = None,
+        shuffle: bool | None = None,
+        sampler: None = None,
+        num_shards: int | None = None,
+        shard_id: int | None = None,
+        cache: None = None,
+    ) -> None:
+        super().__init__(num_samples, shuffle, num_shards, shard_id, sampler=sampler, cache=cache)
+        owner = type(self).__name__
+        if not isinstance(dataset_dir, str | os.PathLike):
+            raise _checks.wrong_type(owner, "dataset_dir", "a path", dataset_dir)
+        self.dataset_dir = os.path.abspath(os.path.expanduser(dataset_dir))
+        if not os.path.isdir(self.dataset_dir):
+            raise ValueError(f"For '{owner}', there is no folder '{self.dataset_dir}'.")
+        usage = "all" if usage is None else usage
+        self.usage = _checks.choice(owner, "usage", usage, ("train", "test", "all"))
+        self._lock = Lock()
+        self._loaded: Chunk | None = None
+
+    def _arrays(self) -> Chunk:
+        with self._lock:
+            if self._loaded is None:
+                try:
+                    images, labels = join(self._read_parts())
+                except (ValueError, OSError) as error:
+                    raise RuntimeError(f"{type(self).__name__} failed: {error}") from error
+                self._loaded = images, labels.astype(np.uint32)
+            return self._loaded
+
+    def _read_parts(self) -> list[Chunk]:
+        raise NotImplementedError
+
+    def _find(self, parts: Collection[str]) -> dict[tuple[str, ...], str]:
+        """Each file of `parts` by the groups of its name, from the nearest folder that has it."""
+        found: dict[tuple[str, ...], Path] = {}
+        folders = [Path(self.dataset_dir)]
+        for _ in range(_SEARCH_DEPTH + 1):
+            entries, nearer = [entry for folder in folders for entry in _list(folder)], set(found)
+            for path in entries:  # Sorted, so a plain file comes before its gzipped twin.
+                match = self._FILE_NAME.fullmatch(path.name.lower())
+                if not match or match[1] not in parts or os.path.isdir(path):
+                    continue
+                first = found.setdefault(match.groups(), path)
+                if match.groups() not in nearer and first.parent != path.parent:
+                    raise ValueError(f"Both '{first}' and '{path}' fit. Name one of their folders.")
+            folders = [entry for entry in entries if os.path.isdir(entry)]
+        if not found:
+            raise ValueError(
+                f"There are no files for usage={self.usage!r} in '{self.dataset_dir}' or its "
+                f"subfolders. {self._EXPECTED}"
+            )
+        return {key: str(path) for key, path in sorted(found.items())}
+
+
+def _list(folder: Path) -> list[Path]:
+    try:
+        return sorted(entry for entry in folder.iterdir() if not entry.name.startswith("."))
+    except PermissionError:
+        return []
+
+
+class MnistDataset(_LabelledImages):
+    """MNIST's IDX files, gzipped or not: `image` is uint8 (28, 28, 1), and `label` is uint32."""
+
+    _FILE_NAME = re.compile(r"(train|t10k)-(images|labels)[-.]idx[13][-.]ubyte(?:\.gz)?")
+    _EXPECTED = "They have names like train-images-idx3-ubyte and t10k-labels-idx1-ubyte.gz."
+
+    def _read_parts(self) -> list[Chunk]:
+        wanted = {"train": ["train"], "test": ["t10k"], "all": ["t10k", "train"]}[self.usage]
+        files, parts = self._find(wanted), list[Chunk]()
+        for part in sorted({part for part, _ in files}):
+            image_file, label_file = files.get((part, "images")), files.get((part, "labels"))
+            if image_file is None or label_file is None:
+                lacking = "labels" if image_file else "images"
+                raise ValueError(
+                    f"There is no {part}-{lacking} file for '{image_file or label_file}'."
+                )
+            images, labels = _native.read_idx(image_file, 3), _native.read_idx(label_file, 1)
+            if images.shape[1:] != (28, 28):
+                raise ValueError(f"'{image_file}' has images of {images.shape[1:]}, not (28, 28).")
+            if len(images) != len(labels):
+                raise ValueError(
+                    f"'{image_file}' has {len(images)} images, but '{label_file}' has "
+                    f"{len(labels)} labels."
+                )
+            parts.append((images[..., None], labels))
+        return parts
+
+
+class FashionMnistDataset(MnistDataset):
+    """Fashion-MNIST, whose files have MNIST's names and format."""
+
+
+class Cifar10Dataset(_LabelledImages):
+    """CIFAR-10's binary files: `image` is uint8 (32, 32, 3), and `label` is uint32."""
+
+    _FILE_NAME = re.compile(r"(data|test)_batch_?(\d*)\.bin(?:\.gz)?")
+    _EXPECTED = (
+        "They have names like data_batch_1.bin and test_batch.bin: unpack the binary version of "
+        "CIFAR-10, not the Python one."
+    )
+
+    def _read_parts(self) -> list[Chunk]:
+        wanted = {"train": ["data"], "test": ["test"], "all": ["data", "test"]}[self.usage]
+        return [_native.read_cifar10(file) for file in self._find(wanted).values()]

@@ -1,0 +1,78 @@
+"""Transforms for columns of any kind."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from sporeling import _checks, _native
+from sporeling.common.dtype import bfloat16, dtype_to_nptype
+from sporeling.dataset._chunks import Array
+from sporeling.dataset._transform import Transform
+
+__all__ = ["Compose", "OneHot", "TypeCast"]
+
+
+class TypeCast(Transform):
+    """Converts to `data_type`, which is Sporeling's or NumPy's. Floats truncate."""
+
+    def __init__(self, data_type: object) -> None:
+        self.data_type = numpy_type(type(self).__name__, "data_type", data_type)
+
+    def _apply(self, rows: Array, random: np.random.Generator) -> Array:
+        return rows.astype(self.data_type, copy=False)
+
+
+class OneHot(Transform):
+    """Turns a class index, or a list of them, into a row of `num_classes` for each."""
+
+    def __init__(self, num_classes: int, smoothing_rate: float = 0.0) -> None:
+        self.num_classes = _checks.integer("OneHot", "num_classes", num_classes, 1)
+        self.smoothing_rate = _checks.number("OneHot", "smoothing_rate", smoothing_rate, 0, 1)
+
+    def _apply(self, rows: Array, random: np.random.Generator) -> Array:
+        if rows.dtype.kind not in "iu":
+            raise TypeError(f"labels must be integers, not {rows.dtype}")
+        if (outside := rows[(rows < 0) | (rows >= self.num_classes)]).size:
+            raise ValueError(f"the label {outside[0]} is not among {self.num_classes} classes")
+        labels = rows.reshape(len(rows), *(size for size in rows.shape[1:] if size != 1))
+        hot = labels[..., None] == np.arange(self.num_classes)
+        rate = self.smoothing_rate
+        return np.asarray(
+            hot * (1 - rate) + rate / self.num_classes if rate else hot.astype(rows.dtype)
+        )
+
+
+class Compose:
+    """Applies transforms and functions one after another."""
+
+    def __init__(self, transforms: Sequence[Callable[..., Any]]) -> None:
+        self.transforms = flattened("Compose", "transforms", transforms)
+
+    def __call__(self, *columns: Any) -> Any:
+        for operation in self.transforms:
+            result = operation(*columns)
+            columns = result if isinstance(result, tuple) else (result,)
+        return result
+
+
+def flattened(owner: str, name: str, operations: object) -> list[Any]:
+    """One operation or a list of them as a list, with each `Compose` opened."""
+    listed = []
+    for operation in operations if isinstance(operations, list | tuple) else [operations]:
+        if not callable(operation) or (
+            isinstance(operation, type) and issubclass(operation, Transform)
+        ):
+            raise _checks.wrong_type(owner, name, "transforms or functions", operation)
+        listed += operation.transforms if type(operation) is Compose else [operation]
+    if not listed:
+        raise ValueError(f"For '{owner}', '{name}' cannot be empty.")
+    return listed
+
+
+def numpy_type(owner: str, name: str, spelling: object) -> np.dtype[Any]:
+    if (dtype := _native.dtype(spelling)) is bfloat16:
+        raise _checks.unsupported(owner, name, spelling)
+    return np.dtype(dtype_to_nptype(dtype))  # type: ignore[no-any-return]

@@ -1,0 +1,4 @@
+"""The image transforms, under the path that they have before MindSpore 1.8."""
+
+from sporeling.dataset.vision.transforms import *  # noqa: F403
+from sporeling.dataset.vision.transforms import __all__ as __all__
