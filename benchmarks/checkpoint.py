@@ -5,10 +5,11 @@
 The plain write does what a save does for safety: it writes a new file, syncs it, renames it and
 syncs the folder. The plain read fills fresh huge pages. Both reads come from the page cache.
 Each is run in turn with its counterpart, and the median of their ratios is reported. Memory is the
-rise of the process's peak resident size, less the loaded tensors, so this needs Linux.
+rise of the process's peak resident size, less the loaded tensors, so this needs Linux with glibc.
 """
 
 import argparse
+import ctypes
 import gc
 import mmap
 import os
@@ -97,6 +98,7 @@ def measure(work: Callable[[], object]) -> tuple[float, int]:
     """The seconds that `work` takes, and by how many bytes it raises the resident size."""
     gc.collect()
     ms.runtime.empty_cache()
+    ctypes.CDLL(None).malloc_trim(0)  # Freed pages that stayed resident would hide a rise.
     Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
     before, start = resident("VmRSS"), time.perf_counter()
     result = work()
@@ -146,7 +148,7 @@ def run(case: Case, data: Any, folder: Path, rounds: int) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", nargs="?", help="on the disk to measure; needs 4 GiB")
-    parser.add_argument("--rounds", type=int, default=6)
+    parser.add_argument("--rounds", type=int, default=4)
     arguments = parser.parse_args()
     data = np.random.default_rng(0).random(TOTAL_BYTES // 4, np.float32)
     print(f"{'':32}{'Sporeling':>10}{'plain':>10}{'ratio':>8}{'extra':>12}")
