@@ -32,12 +32,17 @@ require_rust = \
 	command -v cargo >/dev/null || $(call fail,Rust is missing; get it from https://rustup.rs); \
 	command -v cc >/dev/null || $(call fail,there is no C linker (cc); install gcc or clang)
 
-.PHONY: run build test test-all lint wheel lock
+.PHONY: run notebook build test test-all lint wheel lock
 .NOTPARALLEL:
 
 ## Opens the REPL.
 run: build
 	@exec $(BIN)/sporeling
+
+## Opens JupyterLab on the examples; `make notebook LAB=--no-browser` passes it options.
+notebook: build $(BIN)/jupyter-lab
+	@$(BIN)/sporeling kernel install --sys-prefix
+	@exec $(BIN)/jupyter-lab --MappingKernelManager.default_kernel_name=sporeling $(LAB) examples
 
 ## Makes .venv/bin/sporeling an optimised build of this checkout.
 build: $(OPTIMISED) $(VENV)
@@ -77,6 +82,10 @@ $(OPTIMISED): $(RUST_SOURCES) | $(VENV)
 	@echo "Building the engine; the first time takes some minutes." >&2
 	@$(call BUILD,--release)
 	@touch "$@"
+
+$(BIN)/jupyter-lab: | $(VENV)
+	@echo "Installing JupyterLab in .venv." >&2
+	@$(BIN)/python -m pip install --quiet --constraint requirements.lock 'jupyterlab>=4,<5' >&2
 
 # The package runs from python/ in place, so an edit to it needs no reinstall.
 $(VENV): requirements.lock scripts/link_checkout.py

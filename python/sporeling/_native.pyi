@@ -287,6 +287,37 @@ def resize_images(images: Any, size: tuple[int, int], nearest: bool) -> Any:
 def run_terminal(session: object) -> int:
     """Runs the REPL on a `_cli.session.Session` until the user leaves; gives the exit status."""
 
+class Kernel:
+    """The Jupyter kernel, listening. Each `texts` is the JSON of some data and of its metadata."""
+
+    def __init__(self, connection_file: str) -> None: ...
+    def serve(self, session: object) -> int:
+        """Answers requests through a `NotebookSession` until shut down; gives the exit status."""
+
+    def write(self, descriptor: int, text: str) -> None: ...
+    def value(self, number: int, texts: tuple[str, str]) -> None: ...
+    def display(self, texts: tuple[str, str], id: str | None) -> None: ...
+    def update(self, texts: tuple[str, str], id: str) -> None: ...
+    def clear(self, wait: bool) -> None: ...
+    def error(self, name: str, message: str, traceback: list[str]) -> None: ...
+    def page(self, texts: tuple[str, str]) -> None: ...
+    def next_input(self, text: str, replace: bool) -> None: ...
+    def comm(
+        self,
+        action: str,
+        id: str,
+        target: tuple[str, str | None],
+        texts: tuple[str, str],
+        buffers: list[bytes],
+    ) -> None:
+        """Sends `open`, `msg` or `close`; `target` is its name and module."""
+
+    def read_line(self, prompt: str, secret: bool) -> str | None:
+        """`None` if no front end can answer."""
+
+    def cause(self) -> str:
+        """The JSON header of the request that this thread's output belongs to."""
+
 def device_labels() -> list[tuple[str, str]]:
     """Each device's name, and how it is shown."""
 

@@ -11,7 +11,9 @@ mod errors;
 mod function;
 mod glance;
 mod host;
+mod kernel;
 mod ranks;
+mod session;
 mod settings;
 mod tensor;
 mod terminal;
@@ -32,5 +34,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     checkpoint::register(module)?;
     settings::register(module)?;
     dataset::register(module)?;
+    kernel::register(module)?;
     terminal::register(module)
 }

@@ -156,7 +156,7 @@ impl Composer {
             None if self.arrived_whole => code.push_str("\n\n"),
             None => {}
         }
-        is_complete(&code) != Completeness::Incomplete
+        !matches!(is_complete(&code), Completeness::Incomplete { .. })
     }
 
     /// The first waiting line that holds code.
@@ -194,7 +194,7 @@ mod tests {
         let open = code.matches('(').count() > code.matches(')').count()
             || code.trim_end().ends_with(':')
             || (last.starts_with(' ') && !last.trim().is_empty());
-        if open { Completeness::Incomplete } else { Completeness::Complete }
+        if open { Completeness::Incomplete { indent: 0 } } else { Completeness::Complete }
     }
 
     fn strokes(keys: &str) -> Vec<Stroke> {

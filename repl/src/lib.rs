@@ -9,7 +9,6 @@ mod editor;
 mod helper;
 mod history;
 mod indent;
-mod interpreter;
 mod keys;
 mod lexer;
 mod plain;
@@ -22,7 +21,7 @@ use composer::{Composer, Step};
 use console::{Console, Reading};
 use editor::Editor;
 use history::History;
-pub use interpreter::{Completeness, Completions, Interpreter, Outcome, Status};
+use interpreter::{Completeness, Completions, Entry, Interpreter, Outcome, Status};
 use plain::Plain;
 pub use style::wants_colour;
 
@@ -46,7 +45,7 @@ pub fn run(interpreter: &dyn Interpreter) -> io::Result<i32> {
         if console.remember(&entry) {
             history.append(&entry);
         }
-        match interpreter.execute(&entry) {
+        match interpreter.execute(Entry::typed(&entry)) {
             Outcome::Finished | Outcome::Failed => {}
             Outcome::Interrupted => composer.clear(),
             Outcome::Exit(status) => return Ok(status),
@@ -70,7 +69,7 @@ fn read_entry(
             }
             Step::Help => {
                 let draft = composer.draft();
-                let help = interpreter.inspect(&draft.text(), draft.before.len());
+                let help = interpreter.inspect(&draft.text(), draft.before.len(), false);
                 console.show(help.as_deref().unwrap_or("No help for the name at the cursor."))?;
             }
             Step::End => return Ok(None),

@@ -24,12 +24,18 @@ def _dispatch(arguments: list[str]) -> int:
         case []:
             sys.argv = [""]
             return _repl() if os.isatty(0) else _piped()
-        case ["-h" | "--help"] | ["run" | "doctor", "-h" | "--help"]:
+        case ["-h" | "--help"] | ["run" | "doctor" | "kernel", "-h" | "--help"]:
+            _show(HELP)
+        case ["kernel", "install", "-h" | "--help"]:
             _show(HELP)
         case ["-V" | "--version"]:
             _show(f"sporeling {_native.__version__}")
         case ["run", *rest]:
             run.start(run.parse(rest))
+        case ["kernel", *rest]:
+            from sporeling._cli import kernel
+
+            return kernel.main(rest)
         case ["doctor"]:
             from sporeling._cli import doctor
 
@@ -87,5 +93,5 @@ def _unknown(arguments: list[str]) -> str:
     problem = f"unknown {'option' if word.startswith('-') else 'command'} '{word}'"
     if word in ("-c", "-m", "-") or word.endswith(".py") or os.path.isfile(word):
         return f"{problem}; to run a program, use: sporeling run {shlex.join(arguments)}"
-    close = difflib.get_close_matches(word, ["run", "doctor", "--help", "--version"], n=1)
+    close = difflib.get_close_matches(word, ["run", "kernel", "doctor", "--help", "--version"], n=1)
     return f"{problem}; did you mean '{close[0]}'?" if close else problem

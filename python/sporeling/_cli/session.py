@@ -1,12 +1,10 @@
-"""The Python side of the `Interpreter` trait, which python/src/terminal.rs calls by name.
+"""The Python side of the `Interpreter` trait, which python/src/session.rs calls by name.
 
 Positions count characters.
 """
 
 import re
-import signal
 import sys
-import threading
 import warnings
 from contextlib import suppress
 
@@ -19,17 +17,19 @@ from sporeling._cli.shell import Shell
 
 class Session:
     def __init__(self, shell: Shell) -> None:
-        self._shell = shell
+        self.shell = shell
         # IPython would stay after a `SystemExit`, and explain how to leave.
         warnings.filterwarnings("ignore", "To exit: use", module="IPython")
 
-    def execute(self, code: str) -> tuple[str, int]:
+    def execute(self, code: str, remembered: bool = True, silent: bool = False) -> tuple[str, int]:
         """How it ended (`finished`, `failed`, `interrupted` or `exit`), and the exit status."""
-        result = self._shell.run_cell(code, store_history=True)
+        result = self.shell.run_cell(code, store_history=remembered, silent=silent)
         for stream in (sys.stdout, sys.stderr):
             with suppress(AttributeError, OSError, ValueError):
                 stream.flush()
         match result.error_in_exec:
+            case SystemExit() as error if not self._leaves(error):
+                return "failed", 1
             case SystemExit(code=int() | None as exit_status):
                 return "exit", (exit_status or 0) % 256
             case SystemExit():
@@ -38,15 +38,20 @@ class Session:
                 return "interrupted", 1
         return ("finished", 0) if result.success else ("failed", 1)
 
-    def is_complete(self, code: str) -> str:
-        """`complete`, `incomplete` or `invalid`."""
+    def _leaves(self, error: SystemExit) -> bool:
+        return True
+
+    def is_complete(self, code: str) -> tuple[str, int]:
+        """`complete`, `incomplete` or `invalid`, and the indentation of a further line."""
         if code.lstrip().startswith("%%") and re.search(r"\n[ \t]*\Z", code):
-            return "complete"
+            return "complete", 0
         with warnings.catch_warnings(action="ignore"):
-            verdict = str(self._shell.check_complete(code)[0])
+            verdict, indent = self.shell.check_complete(code)
         # IPython calls a mere warning invalid, and half a block must not run because of one.
-        in_block = re.search(r"\n[ \t]+\S.*\Z", code)
-        return "incomplete" if verdict == "invalid" and in_block else verdict
+        in_block = re.search(r"\n([ \t]+)\S.*\Z", code)
+        if verdict == "invalid" and in_block:
+            return "incomplete", len(in_block[1])
+        return verdict, len(indent)
 
     def complete(self, code: str, cursor: int) -> tuple[int, list[str]]:
         """Where the text to replace starts, and what could stand from there to the cursor."""
@@ -55,8 +60,8 @@ class Session:
             choices, typed = magics.CHOICES[magic[1]], magic[2].lower()
             return magic.start(2), [word for word in choices if word.lower().startswith(typed)]
 
-        with provisionalcompleter(), self._shell.builtin_trap:
-            completions = self._shell.Completer.completions(before, cursor)
+        with provisionalcompleter(), self.shell.builtin_trap:
+            completions = self.shell.Completer.completions(before, cursor)
             found = list(rectify_completions(before, completions))
         texts = [completion.text for completion in found]
         # IPython looks for packages on disk, where the alias is not.
@@ -68,15 +73,12 @@ class Session:
             return start + 1, [text[1:] for text in texts]
         return start, texts
 
-    def inspect(self, code: str, cursor: int) -> str | None:
+    def inspect(self, code: str, cursor: int, with_source: bool) -> str | None:
+        name = token_at_cursor(code, cursor)
         try:
-            return str(self._shell.object_inspect_text(token_at_cursor(code, cursor)))
+            return str(self.shell.object_inspect_text(name, detail_level=int(with_source)))
         except KeyError:
             return None
-
-    def interrupt(self) -> None:
-        # A real signal also wakes a thread that is asleep or reading.
-        signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
 
     def status(self) -> tuple[str, str, int]:
         return status.mode(), status.device(), status.ranks()

@@ -1,10 +1,8 @@
 """IPython's shell, with Sporeling's magics, cell names and tracebacks."""
 
 import linecache
-import re
 import sys
-import traceback
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Self
 
 from IPython.core.autocall import ExitAutocall
 from IPython.core.compilerop import CachingCompiler
@@ -18,9 +16,18 @@ from sporeling._cli import magics, tracebacks
 
 
 def create(colour: bool) -> "Shell":
+    """The terminal's shell."""
+    config = configuration(colour)
+    config.InteractiveShell.display_page = True
+    shell = Shell.start(config, displayhook_class=_DisplayHook)
+    assert shell.display_formatter
+    shell.display_formatter.active_types = ["text/plain"]
+    return shell
+
+
+def configuration(colour: bool) -> Config:
     config = Config()
     config.InteractiveShell.colors = "neutral" if colour else "nocolor"
-    config.InteractiveShell.display_page = True
     config.InteractiveShell.xmode = "Plain"
     # The terminal keeps what lasts between sessions; this serves `%history` and `_i`.
     config.HistoryManager.hist_file = ":memory:"
@@ -29,30 +36,32 @@ def create(colour: bool) -> "Shell":
     # Completion may read attributes and items, but runs no call and no operator.
     config.IPCompleter.evaluation = "unsafe"
     config.IPCompleter.policy_overrides = {"allow_any_calls": False, "allow_all_operations": False}
-
-    shell = Shell.instance(config=config, compiler_class=_Compiler, displayhook_class=_DisplayHook)
-    assert shell.display_formatter and shell.alias_manager
-    shell.display_formatter.active_types = ["text/plain"]
-    shell.input_transformers_cleanup.insert(0, _drop_transcript_output)
-    shell.alias_manager.soft_define_alias("clear", "clear")
-    for magic in (magics.mode, magics.device):
-        shell.register_magic_function(magic)
-    return shell
+    return config
 
 
 class Shell(InteractiveShell):
     # Programs that `!` starts get the terminal itself.
     system = InteractiveShell.system_raw
 
+    @classmethod
+    def start(cls, config: Config, **classes: type) -> Self:
+        shell = cls.instance(config=config, compiler_class=_Compiler, **classes)
+        assert shell.alias_manager
+        shell.input_transformers_cleanup.insert(0, _drop_transcript_output)
+        shell.alias_manager.soft_define_alias("clear", "clear")
+        for magic in (magics.mode, magics.device):
+            shell.register_magic_function(magic)
+        return shell
+
     def init_user_ns(self) -> None:
-        self.exiter = _Exit()
+        self.exiter = _Exit(self)
         super().init_user_ns()
 
     def init_virtualenv(self) -> None:
         """Keeps another environment's packages out of `sys.path`, as Python does."""
 
-    def ask_exit(self) -> NoReturn:
-        sys.exit()
+    def ask_exit(self, status: str | int | None = None) -> NoReturn:
+        sys.exit(status)
 
     def enable_gui(self, gui: str | None = None) -> None:
         if gui is not None:
@@ -67,25 +76,28 @@ class Shell(InteractiveShell):
     def showtraceback(self, exc_tuple: Any = None, *args: Any, **kwargs: Any) -> None:
         error = exc_tuple[1] if exc_tuple else sys.exception() or getattr(sys, "last_value", None)
         if isinstance(error, SystemExit):
-            if not isinstance(error.code, int | None):
-                print(error.code, file=sys.stderr)
+            self._report_exit(error)
             return
-        if error is None or isinstance(error, UsageError) or self.InteractiveTB.mode != "Plain":
+        has_own_form = isinstance(error, UsageError) or hasattr(error, "_render_traceback_")
+        if error is None or has_own_form or self.InteractiveTB.mode != "Plain":
             super().showtraceback(exc_tuple, *args, **kwargs)
             return
         self._report(error)
         if self.call_pdb:
             self.debugger(force=True)
 
+    def _report_exit(self, error: SystemExit) -> None:
+        if not isinstance(error.code, int | None):
+            print(error.code, file=sys.stderr)
+
     def _report(self, error: BaseException) -> None:
-        """Prints `error` as Python does, and keeps it for `%debug`."""
-        tracebacks.hide_internals(error)
+        """Shows `error` as Python does, and keeps it for `%debug`."""
+        text = tracebacks.report(error, colour=self.colors != "nocolor")
         sys.last_type, sys.last_value, sys.last_traceback = type(error), error, error.__traceback__
         vars(sys)["last_exc"] = error
-        text = "".join(traceback.format_exception(error))
-        if self.colors != "nocolor":
-            heading = rf"^[\w.<>]*{re.escape(type(error).__name__)}(?=:|$)"
-            text = re.sub(heading, "\x1b[1;31m\\g<0>\x1b[0m", text, flags=re.MULTILINE)
+        self._show_report(error, text)
+
+    def _show_report(self, error: BaseException, text: str) -> None:
         sys.stdout.flush()
         # The terminal has echoed ^C where the cursor was.
         sys.stderr.write("\n" + text if isinstance(error, KeyboardInterrupt) else text)
@@ -94,8 +106,9 @@ class Shell(InteractiveShell):
 class _Exit(ExitAutocall):
     """Leave the session: `exit`, or `exit(status)`."""
 
-    def __call__(self, status: str | int | None = None) -> NoReturn:
-        sys.exit(status)
+    def __call__(self, status: str | int | None = None) -> None:
+        assert self._ip
+        self._ip.ask_exit(status)
 
 
 class _Compiler(CachingCompiler):

@@ -4,10 +4,22 @@ Python's development mode (`PYTHONDEVMODE=1`) keeps them all.
 """
 
 import os
+import re
 import sys
+from traceback import format_exception
 from types import FrameType, TracebackType
 
 _INTERNAL_PACKAGES = ("sporeling", "IPython", "runpy")
+
+
+def report(error: BaseException, colour: bool) -> str:
+    """Shortens the traceback of `error`, and gives it as Python would print it."""
+    hide_internals(error)
+    text = "".join(format_exception(error))
+    if not colour:
+        return text
+    heading = rf"^[\w.<>]*{re.escape(type(error).__name__)}(?=:|$)"
+    return re.sub(heading, "\x1b[1;31m\\g<0>\x1b[0m", text, flags=re.MULTILINE)
 
 
 def hide_internals(error: BaseException) -> None:

@@ -9,6 +9,8 @@ usage:
   sporeling run -m MODULE [ARG ...]  run a module
   sporeling run -c CODE [ARG ...]    run a string of code
   sporeling run - [ARG ...]          run standard input
+  sporeling kernel install           install the Jupyter kernel; where it goes is one of
+                                     --user (the default), --sys-prefix and --prefix DIR
   sporeling doctor                   show devices, vector instructions and threads
   sporeling -h, --help               show this help
   sporeling -V, --version            show the version
