@@ -101,6 +101,14 @@ def test_random_transforms_reach_every_outcome_however_rows_arrive():
     assert (results != mapped(images, augment)).any()
 
 
+def test_transforms_leave_their_input_alone():
+    images = IMAGES.astype("f4")
+    for transform in (vision.Rescale(2, 1), vision.Normalize([1], [2]), vision.RandomHorizontalFlip(1)):
+        transform(images[0])
+        mapped(images, transform)
+    assert_array_equal(images, IMAGES)
+
+
 def test_one_hot():
     labels = np.array([2, 0], "u4")
     assert_array_equal(

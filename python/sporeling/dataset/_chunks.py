@@ -21,7 +21,7 @@ Row = tuple[Array, ...]
 Chunk = tuple[Array, ...]
 Stream = Iterator[Chunk]
 
-_CHUNK_BYTES = 1 << 20  # Small enough to stay in the cache from one transform to the next.
+_CHUNK_BYTES = 2 << 20  # Small enough to stay in the cache from one transform to the next.
 _CHUNK_ROWS = 1024
 _PACKED_ROWS = 64
 

@@ -28,7 +28,7 @@ class Transform:
             raise failure(name_of(self), error) from error
 
     def _apply(self, rows: Array, random: np.random.Generator) -> Array:
-        """Transforms each row along axis 0. It must draw the same count of numbers for each."""
+        """Transforms each row, perhaps in place. It draws the same count of numbers for each."""
         raise NotImplementedError
 
 

@@ -53,7 +53,7 @@ class Rescale(Transform):
         self.shift = _checks.number("Rescale", "shift", shift)
 
     def _apply(self, rows: Array, random: _Random) -> Array:
-        result = rows.astype(np.float32)
+        result = rows.astype(np.float32, copy=False)
         result *= np.float32(self.rescale)
         if self.shift:
             result += np.float32(self.shift)
@@ -90,9 +90,10 @@ class Normalize(_OnImages):
             mean, std = mean[:, None, None], std[:, None, None]
         elif len(mean) > 1:  # NumPy's inner loop is slow over a few channels, and fast over a line.
             mean, std = (np.tile(values, (images.shape[-2], 1)) for values in (mean, std))
-        result = np.subtract(images, mean, dtype=np.float32)
+        result = images.astype(np.float32, copy=False)
+        result -= mean
         result /= std
-        return np.asarray(result)
+        return result
 
 
 class HWC2CHW(Transform):
