@@ -103,7 +103,11 @@ def test_random_transforms_reach_every_outcome_however_rows_arrive():
 
 def test_transforms_leave_their_input_alone():
     images = IMAGES.astype("f4")
-    for transform in (vision.Rescale(2, 1), vision.Normalize([1], [2]), vision.RandomHorizontalFlip(1)):
+    for transform in (
+        vision.Rescale(2, 1),
+        vision.Normalize([1], [2]),
+        vision.RandomHorizontalFlip(1),
+    ):
         transform(images[0])
         mapped(images, transform)
     assert_array_equal(images, IMAGES)
