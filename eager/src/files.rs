@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Read, Seek, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use devices::{Error, Result, error};
@@ -18,6 +18,9 @@ pub type Contents<'a> = &'a mut dyn FnMut(&mut dyn Write) -> Result<()>;
 
 pub trait Files: Send + Sync {
     fn open(&self, path: &Path) -> Result<Box<dyn Readable>>;
+
+    /// The paths of what lies in `folder`, in no order.
+    fn list(&self, folder: &Path) -> Result<Vec<PathBuf>>;
 
     /// Replaces the file whole or not at all, making its folder if need be. With `durable`, the
     /// new file is on disk before it takes the old one's place.
@@ -42,6 +45,11 @@ impl Files for SystemFiles {
             return Err(failed(io::Error::other("it is not a regular file")));
         }
         Ok(Box::new(File::open(path).map_err(&failed)?))
+    }
+
+    fn list(&self, folder: &Path) -> Result<Vec<PathBuf>> {
+        let paths = |entries: fs::ReadDir| entries.map(|entry| Ok(entry?.path())).collect();
+        fs::read_dir(folder).and_then(paths).map_err(failed("list", folder))
     }
 
     fn write(&self, path: &Path, durable: bool, contents: Contents) -> Result<()> {

@@ -7,6 +7,7 @@ mod arg;
 pub mod checkpoint;
 mod construct;
 pub mod dataset;
+pub mod dump;
 mod functions;
 mod glance;
 mod indexing;

@@ -5,5 +5,8 @@
 
 pub mod checkpoint;
 pub mod cifar;
+pub mod dump;
 pub mod idx;
+pub mod npy;
+pub mod npz;
 mod unpack;

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any
 
-from sporeling import _checks, _native, _state
+from sporeling import _checks, _dump, _native, _state
 from sporeling._compile import GraphCache
 from sporeling._native import Function, Tensor
 from sporeling._structure import map_tensors, tensors_in
@@ -92,6 +93,9 @@ class Gradient:
             if self._graphs is None:
                 self._graphs = GraphCache(self._run)
             return self._graphs.call(args, kwargs)
+        elif (_state.dump or _state.DUMP_VARIABLE in _state.environment) and _dump.is_due():
+            call = partial(self._run, *args, **kwargs)
+            return _dump.iterate(self, call, (args, kwargs), self._weights, is_eager=True)
         return self._run(*args, **kwargs)
 
     def __getstate__(self) -> dict[str, object]:

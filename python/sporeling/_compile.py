@@ -7,13 +7,15 @@ see: the arguments that are not tensors, and the state that the function reads.
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable
+from functools import partial
 from types import MethodType
 from typing import TYPE_CHECKING, Any
 
-from sporeling import _compile_files, _glue, _native, _state
+from sporeling import _compile_files, _dump, _glue, _native, _state
 from sporeling._compile_survey import Probe, Survey
 from sporeling._compile_trace import Recording, Untraceable, refuse_replay, users_line
 from sporeling._native import Program, Tensor
+from sporeling._state import DUMP_VARIABLE, environment
 from sporeling._structure import Structure, flatten, objects_in, rebuild
 from sporeling.common.parameter import Parameter
 
@@ -46,6 +48,10 @@ class GraphCache:
 
     def call(self, args: _Arguments, kwargs: dict[str, Any]) -> Any:
         # Every replay passes through here, so the common case calls no other Python function.
+        if (_state.dump or DUMP_VARIABLE in environment) and _dump.is_due():
+            call = partial(self.call, args, kwargs)
+            weights = () if self.cell is None else self.cell.get_parameters()
+            return _dump.iterate(self, call, (args, kwargs), weights, is_eager=False)
         signature: Hashable = len(args)
         tensors = [*args]
         for argument in args:

@@ -5,12 +5,12 @@ Inside a recording, cells and compiled functions just run, so a program is compi
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from sporeling import _glue, _native, _state, context
+from sporeling import _glue, _native, _state
 from sporeling._compile_survey import Survey
+from sporeling._scopes import Scopes
 from sporeling._structure import tensors_in, value_key
 
 if TYPE_CHECKING:
@@ -29,8 +29,7 @@ class Recording:
     def __init__(self, survey: Survey | None, roots: list[object]) -> None:
         self._survey = survey
         self._roots = roots
-        self._callers: list[Cell] = []
-        self._scopes: dict[int, dict[int, tuple[str, ...]]] = {}
+        self._scopes = _state.thread.scopes or (None if survey is None else Scopes())
         self._born: dict[int, Cell] = {}
         self._overwritten: dict[tuple[int, str], tuple[Cell, object]] = {}
 
@@ -53,21 +52,10 @@ class Recording:
         self, cell: Cell, method: Callable[..., Any], args: Any, kwargs: dict[str, Any]
     ) -> Any:
         """Calls a method of `cell` in the cell's scope."""
-        if self._survey is None:
+        if self._scopes is None:
             return method(*args, **kwargs)
         self.watch(cell)
-        entered = 0
-        levels = self._scope_of(cell)
-        self._callers.append(cell)
-        try:
-            for level in levels:
-                _native.enter_scope(level)
-                entered += 1
-            return method(*args, **kwargs)
-        finally:
-            self._callers.pop()
-            for _ in range(entered):
-                _native.exit_scope()
+        return self._scopes.call(cell, method, args, kwargs)
 
     def cell_created(self, cell: Cell) -> None:
         self._born[id(cell)] = cell
@@ -98,14 +86,6 @@ class Recording:
                 vars(cell)[name] = before
             _state.touch()
 
-    def _scope_of(self, cell: Cell) -> tuple[str, ...]:
-        if not self._callers or self._callers[-1] is cell:
-            return ()
-        caller = self._callers[-1]
-        if id(caller) not in self._scopes:
-            self._scopes[id(caller)] = _scopes_below(caller)
-        return self._scopes[id(caller)].get(id(cell), (type(cell).__name__,))
-
 
 def refuse_replay(reason: str) -> None:
     """Gives up the trace, if one is being taken, because a replay would leave something out."""
@@ -120,18 +100,3 @@ def users_line() -> str:
 
 def _is_same(a: object, b: object) -> bool:
     return a is b or (value_key(a) is not None and value_key(a) == value_key(b))
-
-
-def _scopes_below(root: Cell) -> dict[int, tuple[str, ...]]:
-    """The shortest path of `attribute-ClassName` levels from `root` to each cell below it."""
-    with_class = context.get_context("reserve_class_name_in_scope")
-    scopes: dict[int, tuple[str, ...]] = {id(root): ()}
-    pending = deque([root])
-    while pending:
-        parent = pending.popleft()
-        for name, child in parent._cells.items():
-            if id(child) not in scopes:
-                level = f"{name}-{type(child).__name__}" if with_class else name
-                scopes[id(child)] = (*scopes[id(parent)], level)
-                pending.append(child)
-    return scopes

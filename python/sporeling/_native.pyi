@@ -254,6 +254,30 @@ def read_checkpoint(
 def restore(pairs: Sequence[tuple[Tensor, Tensor]]) -> None:
     """Writes the second of each pair to the first, cast and reshaped: all of them, or none."""
 
+@final
+class Dump:
+    """One configuration of the tensor dump, which counts its iterations and graphs."""
+
+    def __new__(cls, path: str, diagnostic_path: str | None) -> Self: ...
+    def is_like(self, other: Dump) -> bool:
+        """Whether the two have the same settings."""
+    def iterate(
+        self,
+        call: Callable[[], Any],
+        function: int,
+        is_eager: bool,
+        inputs: list[tuple[str, Tensor]],
+        device_id: int,
+    ) -> Any:
+        """Makes `call` as the next iteration. `function` tells the callee from every other."""
+
+def mark_for_dump(is_marked: bool) -> None:
+    """Marks the operators that follow as `set_dump` does, or stops that."""
+
+def show_dump(path: str) -> str: ...
+def diff_dumps(a: str, b: str, relative: float, absolute: float) -> tuple[bool, str]:
+    """Whether the dumps agree and hold no NaN, and the report."""
+
 def is_tracing() -> bool: ...
 def enter_scope(name: str) -> None:
     """Adds a level, such as `dense-Dense`, to the scope of the operators that follow."""

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import os
 from _thread import _local
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from sporeling._compile_trace import Recording
+    from sporeling._native import Dump
+    from sporeling._scopes import Scopes
 
 epoch = 0
 """Moves whenever an attribute of a cell, a primitive or a parameter changes."""
@@ -23,9 +26,18 @@ sharded = False
 intercepts: set[object] = set()
 """Empty while calling a cell means only calling its `construct`, on every thread."""
 
+dump: Dump | None = None
+"""The dump that is on."""
+
+# Nothing announces a change to the environment, and asking `os.environ` would cost several times
+# as much as the call of a cell. So its own dict is read.
+environment: dict[str | bytes, str | bytes] = vars(os.environ)["_data"]
+DUMP_VARIABLE = os.environ.encodekey("MINDSPORE_DUMP_CONFIG")
+
 
 class _Thread(_local):
     recording: Recording | None = None
+    scopes: Scopes | None = None  # Set during an iteration of a dump.
 
 
 thread = _Thread()

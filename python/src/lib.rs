@@ -7,6 +7,7 @@ mod compiled;
 mod convert;
 mod dataset;
 mod dtype;
+mod dump;
 mod errors;
 mod function;
 mod glance;
@@ -32,6 +33,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     ranks::register(module)?;
     glance::register(module)?;
     checkpoint::register(module)?;
+    dump::register(module)?;
     settings::register(module)?;
     dataset::register(module)?;
     kernel::register(module)?;

@@ -202,5 +202,5 @@ def test_saved_graphs_show_each_stage_with_scopes_and_lines(tmp_path, rng):
     assert "BiasAdd(" not in simplified
     assert "Gradients/Default/network-WithLossCell/_backbone-SequentialCell/0-Dense" in simplified
     assert "test_replay.py:" in simplified
-    assert "CrossEntropy" in simplified.replace("_loss_fn-SoftmaxCrossEntropy", "")
-    assert "CrossEntropy" not in lowered.replace("_loss_fn-SoftmaxCrossEntropy", "")
+    assert "CrossEntropyWithLogits(" in simplified
+    assert "CrossEntropyWithLogits(" not in lowered

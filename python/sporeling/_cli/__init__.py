@@ -36,6 +36,12 @@ def _dispatch(arguments: list[str]) -> int:
             from sporeling._cli import kernel
 
             return kernel.main(rest)
+        case ["dump", *rest]:
+            from sporeling._cli import dump
+
+            text, status = dump.run(rest)
+            _show(text)
+            return status
         case ["doctor"]:
             from sporeling._cli import doctor
 
@@ -93,5 +99,6 @@ def _unknown(arguments: list[str]) -> str:
     problem = f"unknown {'option' if word.startswith('-') else 'command'} '{word}'"
     if word in ("-c", "-m", "-") or word.endswith(".py") or os.path.isfile(word):
         return f"{problem}; to run a program, use: sporeling run {shlex.join(arguments)}"
-    close = difflib.get_close_matches(word, ["run", "kernel", "doctor", "--help", "--version"], n=1)
+    known = ["run", "kernel", "dump", "doctor", "--help", "--version"]
+    close = difflib.get_close_matches(word, known, n=1)
     return f"{problem}; did you mean '{close[0]}'?" if close else problem

@@ -11,6 +11,8 @@ usage:
   sporeling run - [ARG ...]          run standard input
   sporeling kernel install           install the Jupyter kernel; where it goes is one of
                                      --user (the default), --sys-prefix and --prefix DIR
+  sporeling dump show DIR            list a tensor dump
+  sporeling dump diff A B            find where two dumps part, or a NaN first appears
   sporeling doctor                   show devices, vector instructions and threads
   sporeling -h, --help               show this help
   sporeling -V, --version            show the version
@@ -18,6 +20,7 @@ usage:
 environment:
   SPORELING_HISTORY                  the REPL's history file; if empty, none is kept
   SPORELING_STRICT_DEVICES=1         refuse to simulate a device that this machine lacks
+  MINDSPORE_DUMP_CONFIG              a JSON file that says which tensors to dump
   NO_COLOR=1                         use no colour"""
 
 

@@ -4,6 +4,7 @@ from sporeling.common import dtype
 from sporeling.common import initializer as initializer
 from sporeling.common.api import jit, ms_function
 from sporeling.common.dtype import *  # noqa: F403
+from sporeling.common.dump import set_dump
 from sporeling.common.parameter import Parameter, ParameterTuple
 from sporeling.common.seed import get_seed, set_seed
 from sporeling.common.tensor import Tensor
@@ -16,6 +17,7 @@ __all__ = [
     "get_seed",
     "jit",
     "ms_function",
+    "set_dump",
     "set_seed",
 ]
 __all__ += dtype.__all__

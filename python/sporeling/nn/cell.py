@@ -10,11 +10,11 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence, ValuesView
 from typing import Any, Self
 
-from sporeling import _checks, _display, _native, _state
+from sporeling import _checks, _display, _dump, _native, _state
 from sporeling._compile import GraphCache, Jitted
 from sporeling._compile_survey import methods_of
 from sporeling._native import DType, Tensor
-from sporeling._state import intercepts, thread
+from sporeling._state import DUMP_VARIABLE, environment, intercepts, thread
 from sporeling.common.parameter import Parameter, ParameterTuple
 from sporeling.nn import _wrapping
 from sporeling.nn._wrapping import Hook, HookHandle
@@ -55,6 +55,7 @@ class Cell:
     _cell_hooks: tuple[Hook, ...] = ()
     _compute_type: DType | None = None
     _compiled_graphs: GraphCache | None = None
+    _is_marked_for_dump = False
     _auto_prefix: bool
     _cells: dict[str, Cell]
     _own_parameters: dict[str, dict[str, Parameter]]  # By attribute, then by name within this cell.
@@ -74,14 +75,17 @@ class Cell:
             self.add_flags(**flags)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        if intercepts or self._is_wrapped:
+        if intercepts or self._is_wrapped or DUMP_VARIABLE in environment:
             if (recording := thread.recording) is not None:
                 self._require_init()
                 return recording.call_cell(self, self._run_uncompiled, args, kwargs)
             if _state.compiles:
                 return (self._compiled_graphs or self._graph_cache()).call(args, kwargs)
+            if _state.dump or DUMP_VARIABLE in environment:
+                return _dump.call_cell(self, args, kwargs)
             return self._run_uncompiled(*args, **kwargs)
-        return self.construct(*args, **kwargs)
+        # Passing on an empty dict would copy it.
+        return self.construct(*args, **kwargs) if kwargs else self.construct(*args)
 
     def construct(self, *args: Any, **kwargs: Any) -> Any:
         """The computation. Call the cell itself to run it."""

@@ -17,6 +17,7 @@ Strategy = tuple[tuple[int, ...], ...]
 
 _DEVICES = ("CPU", "GPU", "Ascend")
 _ANNOTATIONS = ("primitive_target", "in_strategy", "out_strategy")
+_DUMP_MARKS = {"true": True, "false": False}
 
 
 class Primitive(_native.Primitive):
@@ -115,7 +116,8 @@ class Primitive(_native.Primitive):
         in_strategy, out_strategy = attrs.get("in_strategy"), attrs.get("out_strategy")
         if device is not None or in_strategy is not None or out_strategy is not None:
             _check_annotations(name, device, in_strategy, out_strategy)
-        self._annotate(name, device, in_strategy, out_strategy)
+        dump = _DUMP_MARKS.get(str(attrs["dump"])) if "dump" in attrs else None
+        self._annotate(name, device, in_strategy, out_strategy, dump)
         self._configure(attrs)
         self.__dict__.update(attrs, name=name, _attrs=attrs)
 
