@@ -4,9 +4,7 @@ Python's development mode (`PYTHONDEVMODE=1`) keeps them all.
 """
 
 import os
-import re
 import sys
-from traceback import format_exception
 from types import FrameType, TracebackType
 
 _INTERNAL_PACKAGES = ("sporeling", "IPython", "runpy")
@@ -14,6 +12,10 @@ _INTERNAL_PACKAGES = ("sporeling", "IPython", "runpy")
 
 def report(error: BaseException, colour: bool) -> str:
     """Shortens the traceback of `error`, and gives it as Python would print it."""
+    # Loading these would make Python forget that `sporeling run` is ending by Ctrl-C.
+    import re
+    from traceback import format_exception
+
     hide_internals(error)
     text = "".join(format_exception(error))
     if not colour:
