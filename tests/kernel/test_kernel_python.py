@@ -4,7 +4,7 @@ import base64
 import re
 
 import pytest
-from kernel_client import PATIENCE, Answer
+from kernel_client import PATIENCE, Answer, eventually, is_running
 
 
 def test_only_the_last_expression_is_shown(kernel):
@@ -21,6 +21,9 @@ def test_mindspore_is_sporeling_and_the_magics_switch_it(kernel):
 
 def test_shell_commands_and_cell_magics(kernel):
     assert kernel.run("word = 'spore'\n!echo {word}").text().strip() == "spore"
+    assert kernel.run("def say(local):\n    !echo $local\nsay(5)").text().strip() == "5"
+    assert kernel.run("!exit 3\n_exit_code").value == "3"
+    assert "subprocess.Popen" in kernel.run("!sleep 1 &").traceback
     assert kernel.run("lines = !printf 'a\\nb'\nlist(lines)").value == "['a', 'b']"
     assert kernel.run("%%capture caught\nprint('in'); display(1)").kinds == []
     assert kernel.run("caught.stdout, len(caught.outputs)").value == "('in\\n', 1)"
@@ -108,6 +111,17 @@ def test_an_interrupt_stops_the_cell_and_keeps_the_variables(kernel, work):
     assert answer.reply["ename"] == "KeyboardInterrupt"
     assert "sporeling" not in answer.traceback
     assert kernel.run("kept").value == "2"
+
+
+@pytest.mark.parametrize("run", ["!{command}", "subprocess.run(command, shell=True)"])
+def test_an_interrupt_stops_a_child_and_its_cell(kernel, run):
+    kernel.run("import subprocess; command = 'echo $$; exec sleep 1000'")
+    request = kernel.start(f"{run}\nprint('went on')")
+    child = int(kernel.published(request, "stream")["text"])
+    kernel.manager.interrupt_kernel()
+    answer = kernel.answer(request)
+    assert answer.reply["ename"] == "KeyboardInterrupt" and "went on" not in answer.text()
+    eventually(lambda: not is_running(child))
 
 
 def test_an_interrupt_between_cells_does_nothing(kernel):

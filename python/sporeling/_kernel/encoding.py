@@ -6,6 +6,7 @@ import json
 import math
 import numbers
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 
 
 def texts(data: object, metadata: object = None) -> tuple[str, str]:
@@ -18,10 +19,9 @@ def readable(text: str) -> str:
 
 
 def _text(value: object) -> str:
-    try:
+    with suppress(TypeError, ValueError):
         return json.dumps(value, allow_nan=False, separators=(",", ":"))
-    except (TypeError, ValueError):
-        return json.dumps(_plain(value), separators=(",", ":"))
+    return json.dumps(_plain(value), separators=(",", ":"))
 
 
 def _plain(value: object) -> object:
@@ -43,4 +43,4 @@ def _plain(value: object) -> object:
             return _plain(value.tolist())
         case Iterable():
             return [_plain(item) for item in value]
-    raise TypeError(f"a {type(value).__name__} cannot be sent to the notebook as JSON")
+    raise TypeError(f"a value of type '{type(value).__name__}' cannot be sent as JSON")

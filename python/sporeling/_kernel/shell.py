@@ -3,7 +3,10 @@
 import asyncio
 import os
 import re
+import signal
 import sys
+from contextlib import nullcontext
+from subprocess import CalledProcessError
 from types import CodeType
 from typing import Any, NoReturn
 
@@ -11,6 +14,7 @@ from IPython.core.displayhook import DisplayHook
 from IPython.core.displaypub import DisplayPublisher
 from IPython.core.error import UsageError
 from IPython.core.interactiveshell import InteractiveShell
+from IPython.utils.process import system as run_on_terminal  # type: ignore[attr-defined]
 
 from sporeling._cli import shell, tracebacks
 from sporeling._kernel import encoding, frontend
@@ -18,7 +22,7 @@ from sporeling._kernel.comms import KernelView
 from sporeling._kernel.event_loop import EventLoop
 
 _DRAWN_IN_THE_NOTEBOOK = (None, "inline", "ipympl", "nbagg", "notebook", "widget")
-_RUNS_A_LOOP = re.compile(r"\basyncio\.(run|Runner)\(|\.run_until_complete\(")
+_RUNS_A_LOOP = re.compile(r"\basyncio\.(run|Runner)\(|\.run_until_complete\(|%run\b")
 
 
 def create() -> "ZMQInteractiveShell":
@@ -45,9 +49,6 @@ class Leave(SystemExit):
 
 # Libraries such as rich know a notebook by this name.
 class ZMQInteractiveShell(shell.Shell):
-    # Programs that `!` starts get a terminal of their own, so they print as they go.
-    system = InteractiveShell.system_piped
-
     def __init__(self, **arguments: Any) -> None:
         self.kernel = KernelView()
         self.event_loop = EventLoop()
@@ -68,6 +69,21 @@ class ZMQInteractiveShell(shell.Shell):
             return await super().run_code(code_obj, result, async_=async_)
         with self.event_loop.as_running():
             return await super().run_code(code_obj, result, async_=async_)
+
+    def system(self, cmd: str) -> None:
+        """Gives the program a terminal of its own, so that it prints as it goes."""
+        if cmd.rstrip().endswith("&"):
+            raise UsageError("`!` cannot leave a program running; use subprocess.Popen")
+        status = self.user_ns["_exit_code"] = run_on_terminal(self.var_expand(cmd, depth=1))
+        # An interrupt is passed on to the program, and must stop the cell as well.
+        if status == -signal.SIGINT:
+            raise KeyboardInterrupt
+        if status and self.system_raise_on_error:
+            raise CalledProcessError(status, cmd)
+
+    def _tee(self, channel: str) -> Any:
+        """The notebook keeps what is printed, so the history needs no copy."""
+        return nullcontext()
 
     def _format_exception_for_storage(self, exception: Any, *_: Any, **__: Any) -> dict[str, Any]:
         """IPython's own is slow, and fails if the exception's `str` does."""
