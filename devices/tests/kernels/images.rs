@@ -120,7 +120,8 @@ fn pooling() {
             [wild(rng, &planes, dtype), tame(rng, &planes, dtype), tame(rng, &pooled, dtype)];
         let ([x, v, dy], windows) = (arrays.each_ref().map(floats), windows(sliding));
         let places = |out: usize| {
-            windows[out % windows.len()].iter().map(move |(_, at)| out / windows.len() * area + at)
+            let start = out / windows.len() * area;
+            windows[out % windows.len()].iter().map(move |(_, at)| start + at)
         };
         let later_wins = |a: usize, b: usize| !x[a].is_nan() && (x[b].is_nan() || x[b] > x[a]);
         let best = |out| places(out).reduce(|a, b| if later_wins(a, b) { b } else { a });

@@ -72,7 +72,8 @@ class Conv2d(Cell):
         self.bias_add = P.BiasAdd()
 
     def construct(self, x: Tensor) -> Any:
-        weight, bias = self.weight, self.bias
+        weight: Tensor = self.weight
+        bias: Tensor | None = self.bias
         if self._compute_type is not None:  # `to_float` leaves frozen parameters to the layer.
             weight = engine.cast(weight, self._compute_type)
             bias = None if bias is None else engine.cast(bias, self._compute_type)
