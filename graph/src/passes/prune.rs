@@ -24,6 +24,7 @@ pub fn remove_dead_nodes(mut graph: Graph, _: &Runtime) -> Result<Graph> {
 }
 
 /// Keeps the first of the nodes that apply one operator to the same inputs on one device.
+#[allow(clippy::mutable_key_type, reason = "the array of a constant is never written")]
 pub fn merge_repeated_nodes(graph: Graph, _: &Runtime) -> Result<Graph> {
     let mut positions = FxHashMap::default();
     graph.rewrite(|graph, node| {
