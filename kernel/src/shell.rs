@@ -129,7 +129,12 @@ impl<'a> Shell<'a> {
         let outcome = self.interpreter.execute(Entry { code: &cell.code, remembered, silent });
         let shown = frontend.finish_cell();
 
-        let mut reply = Executed { payload: shown.payloads, ..self.executed(Verdict::Ok(())) };
+        let mut reply = Executed {
+            verdict: Verdict::Ok(()),
+            execution_count: self.last_number(),
+            payload: shown.payloads,
+            user_expressions: BTreeMap::new(),
+        };
         match outcome {
             Outcome::Finished => {
                 for (name, expression) in cell.user_expressions.unwrap_or_default() {
@@ -155,8 +160,9 @@ impl<'a> Shell<'a> {
         self.reply(request, &reply);
     }
 
+    /// The reply has no number, which JupyterLab would show as if the cell had run.
     fn abort(&mut self, request: &Request) {
-        self.reply(request, &self.executed(Verdict::Aborted));
+        self.reply(request, &Verdict::<()>::Aborted);
     }
 
     fn evaluate(&self, expression: &str) -> Verdict<Display> {
@@ -164,11 +170,6 @@ impl<'a> Shell<'a> {
             Ok(rendering) => Verdict::Ok(rendering.into()),
             Err(failure) => Verdict::Error(error_output(failure)),
         }
-    }
-
-    fn executed(&self, verdict: Verdict<()>) -> Executed {
-        let execution_count = self.last_number();
-        Executed { verdict, execution_count, payload: vec![], user_expressions: BTreeMap::new() }
     }
 
     fn last_number(&self) -> usize {

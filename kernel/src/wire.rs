@@ -169,7 +169,7 @@ impl Reader {
 
 fn from_hex(text: &[u8]) -> Option<[u8; 32]> {
     let digit = |byte: u8| char::from(byte).to_digit(16).map(|value| value as u8);
-    let bytes = text.chunks(2).map(|pair| Some(digit(pair[0])? << 4 | digit(*pair.get(1)?)?));
+    let bytes = text.chunks(2).map(|pair| Some(digit(pair[0])? * 16 + digit(*pair.get(1)?)?));
     bytes.collect::<Option<Vec<u8>>>()?.try_into().ok()
 }
 

@@ -51,8 +51,9 @@ def test_an_error_aborts_the_queued_cells_unless_told_not_to(kernel, stop, fate)
     ]
     kernel.client.get_stdin_msg(timeout=PATIENCE)
     kernel.client.input("")
-    fates = [kernel.answer(request).reply["status"] for request in (failing, *queued)]
-    assert fates == ["error", fate, "ok", fate]
+    replies = [kernel.answer(request).reply for request in (failing, *queued)]
+    assert [reply["status"] for reply in replies] == ["error", fate, "ok", fate]
+    assert ("execution_count" in replies[1]) != stop
     assert kernel.run("ran").value == ("[]" if stop else "[1, 2]")
 
 
