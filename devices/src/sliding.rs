@@ -31,6 +31,11 @@ impl Slide {
         self.padding[0]..self.padding[0] + self.input
     }
 
+    /// Where in the axis a tap that is not padding lies when the window is at `place`.
+    pub(crate) fn position(&self, place: usize, tap: usize) -> usize {
+        place * self.stride + tap * self.dilation - self.padding[0]
+    }
+
     /// The taps that fall in `part` of the padded axis when the window is at `place`.
     pub(crate) fn taps_in(&self, place: usize, part: Range<usize>) -> Range<usize> {
         let start = place * self.stride;

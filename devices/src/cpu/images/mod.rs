@@ -8,6 +8,7 @@ mod channels;
 mod convolution;
 mod depthwise;
 mod patches;
+mod planes;
 mod pooling;
 mod product;
 mod windows;

@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use crate::cpu::Isa;
 use crate::cpu::memory::{Address, scratch};
 use crate::cpu::plane::copy_plane;
 use crate::cpu::walk::{Plane, Step};
+use crate::cpu::{Isa, chunks};
 use crate::{Array, Machine, Operand, Result, Sliding};
 
 /// About how many output pixels a patch has: enough to pay for reading the weights once.
@@ -24,7 +24,7 @@ pub fn patches(images: usize, [down, across]: &Sliding) -> Vec<Patch> {
     let rows = down.output.div_ceil((pixels / PIXELS).max(1));
     let bands = |images: Range<usize>| {
         let band = move |rows| Patch { images: images.clone(), rows };
-        crate::cpu::chunks(0..down.output, rows).map(band)
+        chunks(0..down.output, rows).map(band)
     };
     image_sets(images, pixels).flat_map(bands).collect()
 }
@@ -32,7 +32,7 @@ pub fn patches(images: usize, [down, across]: &Sliding) -> Vec<Patch> {
 /// Takes small images several at a time.
 pub fn image_sets(images: usize, pixels: usize) -> impl Iterator<Item = Range<usize>> {
     let sets = images.div_ceil((PIXELS / pixels).max(1));
-    crate::cpu::chunks(0..images, images.div_ceil(sets))
+    chunks(0..images, images.div_ceil(sets))
 }
 
 /// The offsets of a box's elements in row-major order, from each axis's size and stride.

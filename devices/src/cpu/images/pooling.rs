@@ -1,6 +1,7 @@
 //! Maximum and average pooling, and their gradients.
 
-use super::windows::{Bundle, LANES, Window, Windows, by_planes, each, lanewise};
+use super::planes::{Bundle, LANES, by_planes, lanewise};
+use super::windows::{Window, Windows, each};
 use crate::cpu::isa::vectorize;
 use crate::cpu::memory::{Staged, compute_as};
 use crate::cpu::number::{Float, with_float, working};
@@ -44,7 +45,7 @@ fn pool_bundles<T: Float>(
     match kind {
         PoolKind::Max => each!(windows, |window| {
             let mut best = [-T::INFINITY; LANES];
-            each!(window, |at, _| {
+            each!(window, |at| {
                 let values = x[at];
                 best = lanewise(|lane| best[lane].larger(values[lane]));
             });
@@ -56,7 +57,7 @@ fn pool_bundles<T: Float>(
         }),
         PoolKind::MaxSpread => each!(windows, |window| {
             let (best, values) = (positions(window, x), other[window.index]);
-            each!(window, |at, _| {
+            each!(window, |at| {
                 let sums = out[at];
                 let share = lanewise(|l| if best[l] == at as u32 { values[l] } else { T::ZERO });
                 out[at] = lanewise(|lane| sums[lane] + share[lane]);
@@ -71,7 +72,7 @@ fn pool_bundles<T: Float>(
         }),
         PoolKind::Mean(divisor) => each!(windows, |window| {
             let (mut sums, count) = ([T::ZERO; LANES], count::<T>(window, divisor));
-            each!(window, |at, _| {
+            each!(window, |at| {
                 let values = x[at];
                 sums = lanewise(|lane| sums[lane] + values[lane]);
             });
@@ -80,7 +81,7 @@ fn pool_bundles<T: Float>(
         PoolKind::MeanSpread(divisor) => each!(windows, |window| {
             let (values, count) = (x[window.index], count::<T>(window, divisor));
             let shares = lanewise(|lane| values[lane] / count);
-            each!(window, |at, _| {
+            each!(window, |at| {
                 let sums = out[at];
                 out[at] = lanewise(|lane| sums[lane] + shares[lane]);
             });
@@ -92,7 +93,7 @@ fn pool_bundles<T: Float>(
 #[inline(always)]
 fn positions<T: Float>(window: Window, x: &[Bundle<T>]) -> Bundle<u32> {
     let (mut best, mut found) = ([-T::INFINITY; LANES], [NOWHERE; LANES]);
-    each!(window, |at, _| {
+    each!(window, |at| {
         let values = x[at];
         let stays = lanewise(|l| (values[l] <= best[l]) & (found[l] != NOWHERE) | best[l].is_nan());
         found = lanewise(|lane| if stays[lane] { found[lane] } else { at as u32 });
