@@ -49,6 +49,7 @@ pub fn sums(machine: &Machine, inputs: &[Operand], outputs: [&Operand; 2]) -> Re
 /// # Safety
 /// `centers` and `to` must hold these channels.
 #[inline(always)]
+#[expect(clippy::needless_range_loop, reason = "constant indices keep the sums in registers")]
 unsafe fn add_up<T: Float>(
     [images, count, area]: [usize; 3],
     channels: Range<usize>,
