@@ -50,6 +50,7 @@ build: $(OPTIMISED) $(VENV)
 
 ## Runs the linters and the tests, on a build that checks more and compiles sooner.
 test: SELECTION := -m "not slow"
+test-all: $(BIN)/jupyter-lab $(BIN)/playwright
 test test-all: lint
 	cargo test --locked --workspace
 	$(call BUILD)
@@ -86,6 +87,10 @@ $(OPTIMISED): $(RUST_SOURCES) | $(VENV)
 $(BIN)/jupyter-lab: | $(VENV)
 	@echo "Installing JupyterLab in .venv." >&2
 	@$(BIN)/python -m pip install --quiet --constraint requirements.lock 'jupyterlab>=4,<5' >&2
+
+# It drives the system's Chromium, and downloads no browser.
+$(BIN)/playwright: | $(VENV)
+	@$(BIN)/python -m pip install --quiet --constraint requirements.lock 'playwright>=1.40,<2' >&2
 
 # The package runs from python/ in place, so an edit to it needs no reinstall.
 $(VENV): requirements.lock scripts/link_checkout.py

@@ -139,7 +139,7 @@ class LossCurve:
 
 
 class _Axis:
-    """The range of the losses, widened to round numbers."""
+    """The range of the losses, with round numbers to label. A linear one is widened to them."""
 
     def __init__(self, least: float, most: float) -> None:
         self.is_logarithmic = least > 0 and most > _WIDEST_LINEAR * least
@@ -151,8 +151,11 @@ class _Axis:
         step = next(unit * times for times in (1, 2, 5, 10) if unit * times >= rough)
         first = math.floor(low / step)
         places = [at * step for at in range(first, max(math.ceil(high / step), first + 1) + 1)]
-        self._low, self._high = places[0], places[-1]
-        self.ticks = [10.0**at for at in places if abs(at) < 308] if self.is_logarithmic else places
+        if self.is_logarithmic:
+            self._low, self._high = low, high
+            self.ticks = [10.0**at for at in places if low <= at <= high]
+        else:
+            self._low, self._high, self.ticks = places[0], places[-1], places
 
     def share(self, loss: float) -> float:
         return min(max((self._place(loss) - self._low) / (self._high - self._low), 0), 1)

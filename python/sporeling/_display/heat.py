@@ -28,6 +28,7 @@ from sporeling._display.words import number
 
 NAN, INFINITY = MAGENTA, GREEN
 
+_MOST_RINGS = 12
 _STEPS = 15  # From clear to full, for each sign.
 _PALETTE = [
     *((BLUE if step < 0 else ORANGE, abs(step) / _STEPS) for step in range(-_STEPS, _STEPS + 1)),
@@ -53,7 +54,18 @@ class Scale:
     def heat_map(self, values: NDArray[np.float64], cell: tuple[int, int]) -> Html:
         """Each value of a matrix as a rectangle of `cell` pixels, width first."""
         # Scaling is left to no browser, which would blur it.
-        pixels = self._shades(values).repeat(cell[0], axis=1).repeat(cell[1], axis=0)
+        shades = self._shades(values)
+        pixels = shades.repeat(cell[0], axis=1).repeat(cell[1], axis=0)
+        odd = np.argwhere(~np.isfinite(values))
+        if len(odd) <= _MOST_RINGS and min(cell) < 8:
+            # A speck is easily missed, so it gets a ring, with a clear gap inside.
+            for reach, is_clear in ((5, False), (3, True), (0, False)):
+                for y, x in odd:
+                    across, down = (
+                        slice(max(at * side - reach, 0), (at + 1) * side + reach)
+                        for at, side in zip((x, y), cell, strict=True)
+                    )
+                    pixels[down, across] = _STEPS if is_clear else shades[y, x]
         height, width = pixels.shape
         return image("png", _png(pixels), (width, height), "heat map", _FRAME)
 

@@ -50,7 +50,7 @@ def draw(tensor: Tensor) -> Picture:
     else:
         lines += values.lines()
     if tensor.ndim == 0:
-        heading.append(span(f"{MONO};font-size:14px;{BOLD}", values.only()))
+        heading += [span(MUTED, "="), span(f"{MONO};font-size:14px;{BOLD}", values.only())]
     parts: list[str] = [values.html()] if tensor.ndim else []
     if spread is not None:
         lines.append(spread.text)
