@@ -1,13 +1,34 @@
-//! Sporeling's engine: the surface that bindings wrap and Rust programs import.
+//! Sporeling's engine for Rust programs: tensors, their operators and gradients.
 //!
-//! A binding turns its language's objects into [`Arg`]s and calls a [`Function`] from the table.
-//! Promotion, indexing, argument checks and printing all happen here, so every binding agrees.
+//! A [`Runtime`] owns memory and threads, and each [`Tensor`] carries the one that made it, so
+//! nothing is kept in statics. Operators are the ones that Python calls, with the same rules and
+//! results. Bad input gives an [`Error`], whose [`ErrorKind`] says what was wrong.
+//!
+//! ```
+//! # use sporeling_engine as engine;
+//! use engine::{DType, Runtime, Tensor, grad};
+//!
+//! let runtime = Runtime::new();
+//! let x = Tensor::randn(&runtime, [64, 2], DType::Float32)?;
+//! let y = x.matmul(&Tensor::from_slice(&runtime, &[2f32, -3.], [2])?)?;
+//!
+//! let mut w = Tensor::zeros(&runtime, [2], DType::Float32)?;
+//! for _ in 0..200 {
+//!     let [slope] = grad([&w], |[w]| (x.matmul(w)? - &y)?.square()?.mean())?;
+//!     w = (w - 0.1 * slope)?;
+//! }
+//! assert_eq!(w.round()?.to_vec::<f32>()?, [2., -3.]);
+//! # Ok::<(), engine::Error>(())
+//! ```
 
+mod api;
 mod arg;
-pub mod checkpoint;
+#[doc(hidden)]
+pub mod binding;
+mod checkpoint;
 mod construct;
-pub mod dataset;
-pub mod dump;
+mod dataset;
+mod dump;
 mod functions;
 mod glance;
 mod indexing;
@@ -15,22 +36,8 @@ mod options;
 mod print;
 mod promote;
 
-pub use arg::{Arg, Call};
-pub use construct::{duplicate, from_arg};
-pub use devices::ranks::Layout;
-pub use devices::{
-    Array, Buffer, DType, Device, Error, ErrorKind, Export, Geometry, MAX_RANK, Result, Scalar,
-    Source, TensorType, bail, cpu::instruction_set, error,
-};
-pub use eager::{
-    Annotation, Context, Data, Host, Options, Parallel, ParallelMode, PlainHost, Runtime, Session,
-    Strategy, SystemFiles, Tape, Tensor, Value,
-};
-pub use functions::collectives::{from_ranks, groups_like};
-pub use functions::{Function, arithmetic::Arithmetic};
-pub use glance::{Glance, Survey, rank_blocks};
-pub use graph::{Compiled, Program, Report, Traced};
-pub use indexing::{get_item, set_item};
-pub use ops::Typed;
-pub use options::detect_options;
-pub use print::describe;
+pub use api::{Element, Ints, Operand, Runtime, Tensor, grad, value_and_grad};
+pub use devices::{DType, Error, ErrorKind, Result, bf16, f16};
+pub use ndarray;
+
+use binding::*;

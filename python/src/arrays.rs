@@ -3,7 +3,7 @@
 use std::ffi::{CStr, c_int};
 use std::ptr::NonNull;
 
-use engine::{Array, Buffer, DType, Export, Geometry, Tensor};
+use engine::binding::{Array, Buffer, DType, Export, Geometry, Tensor};
 use pyo3::exceptions::{PyBufferError, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
@@ -49,7 +49,7 @@ pub fn borrow(object: &Bound<'_, PyAny>) -> PyResult<(Array, bool)> {
 pub fn copy_in(object: &Bound<'_, PyAny>, dtype: Option<DType>) -> PyResult<Tensor> {
     let (array, _) = borrow(object)?;
     in_session(object.py(), |session| {
-        engine::duplicate(session, &array, dtype.unwrap_or(array.dtype()))
+        engine::binding::duplicate(session, &array, dtype.unwrap_or(array.dtype()))
     })
 }
 
@@ -64,7 +64,7 @@ pub fn share(object: &Bound<'_, PyAny>) -> PyResult<Tensor> {
     let (array, writable) = borrow(object)?;
     in_session(object.py(), |session| match writable && array.geometry().is_contiguous() {
         true => Ok(Tensor::root(session.value(array))),
-        false => engine::duplicate(session, &array, array.dtype()),
+        false => engine::binding::duplicate(session, &array, array.dtype()),
     })
 }
 
@@ -93,7 +93,7 @@ pub fn to_numpy(
     if array.dtype() == DType::BFloat16 {
         // NumPy has no bfloat16, and float32 holds each of its values exactly.
         let wide = in_session(py, |session| {
-            session.whole(&engine::duplicate(session, &array, DType::Float32)?.peek())
+            session.whole(&engine::binding::duplicate(session, &array, DType::Float32)?.peek())
         })?;
         (array, export) = (wide, None);
     }

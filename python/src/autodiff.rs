@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use engine::{Result, Session, Tape, Tensor, Value};
+use engine::binding::{Result, Session, Tape, Tensor, Value};
 use pyo3::prelude::*;
 
 use crate::host::{callback, in_session};

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use engine::checkpoint::{self, Content, Entry, Format, Merge, Part, Snapshot};
-use engine::{Result, error};
+use engine::binding::checkpoint::{self, Content, Entry, Format, Merge, Part, Snapshot};
+use engine::binding::{Result, error};
 use pyo3::prelude::*;
 
 use crate::host::{callback, in_session};

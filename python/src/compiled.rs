@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use engine::{Compiled, Program, Result, Source, Tensor, Traced};
+use engine::binding::{Compiled, Program, Result, Source, Tensor, Traced};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};

@@ -1,6 +1,6 @@
 //! Python objects to the engine's arguments, and back.
 
-use engine::{Arg, MAX_RANK, Scalar};
+use engine::binding::{Arg, MAX_RANK, Scalar};
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::{PyOverflowError, PyValueError};
 use pyo3::prelude::*;
@@ -40,13 +40,13 @@ pub fn arg(object: &Bound<'_, PyAny>, numpy: Numpy, operator: &str) -> PyResult<
 #[cold]
 pub fn refusal(object: &Bound<'_, PyAny>, operator: &str) -> PyErr {
     let kind = object.get_type().name().map_or_else(|_| "?".into(), |name| name.to_string());
-    let mut error = engine::error!(
+    let mut error = engine::binding::error!(
         Type,
         "an argument is or holds an object that it cannot take, of type {kind}"
     );
     if arrays::is_array(object) {
-        error =
-            engine::error!(Type, "it takes tensors, not arrays").with_help("write Tensor(array)");
+        error = engine::binding::error!(Type, "it takes tensors, not arrays")
+            .with_help("write Tensor(array)");
     }
     errors::to_python(object.py(), error.in_operator(operator))
 }

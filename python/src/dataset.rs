@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use engine::dataset::{self, Interpolation};
+use engine::binding::dataset::{self, Interpolation};
 use pyo3::prelude::*;
 
 use crate::arrays::{borrow, to_numpy};

@@ -1,6 +1,6 @@
 //! Element types as Python objects, one for each.
 
-use engine::DType;
+use engine::binding::DType;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;

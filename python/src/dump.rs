@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use engine::dump::{self, Dump, Iteration, OutermostCall, Tolerance};
+use engine::binding::dump::{self, Dump, Iteration, OutermostCall, Tolerance};
 use pyo3::prelude::*;
 
 use crate::host::{callback, in_session, runtime};

@@ -2,7 +2,7 @@
 
 use std::any::Any;
 
-use engine::{Error, ErrorKind};
+use engine::binding::{Error, ErrorKind};
 use pyo3::exceptions::{
     PyIndexError, PyMemoryError, PyOSError, PyRuntimeError, PyTypeError, PyValueError,
 };

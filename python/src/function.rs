@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use engine::{Annotation, Arg, Device, Function, Strategy};
+use engine::binding::{Annotation, Arg, Device, Function, Strategy};
 use pyo3::exceptions::PyKeyError;
 use pyo3::intern;
 use pyo3::prelude::*;

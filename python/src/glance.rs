@@ -1,6 +1,6 @@
 //! What the displays read of a tensor.
 
-use engine::{Data, Glance, Scalar};
+use engine::binding::{Data, Glance, Scalar};
 use pyo3::prelude::*;
 
 use crate::convert;

@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, OnceLock};
 
-use engine::{Error, Host, Result, Runtime, Session, Source};
+use engine::binding::{Error, Host, Result, Runtime, Session, Source};
 use pyo3::call::PyCallArgs;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
@@ -17,9 +17,9 @@ thread_local! {
 pub fn runtime() -> &'static Arc<Runtime> {
     static RUNTIME: OnceLock<Arc<Runtime>> = OnceLock::new();
     RUNTIME.get_or_init(|| {
-        let (options, complaints) = engine::detect_options();
-        complaints.iter().for_each(|complaint| engine::PlainHost.note(complaint));
-        Runtime::new(options, Interpreter, engine::SystemFiles::default())
+        let (options, complaints) = engine::binding::detect_options();
+        complaints.iter().for_each(|complaint| engine::binding::PlainHost.note(complaint));
+        Runtime::new(options, Interpreter, engine::binding::SystemFiles::default())
     })
 }
 

@@ -1,6 +1,6 @@
 //! Tensors that are spread over ranks, and the ranks' groups.
 
-use engine::{Data, Layout};
+use engine::binding::{Data, Layout};
 use pyo3::prelude::*;
 
 use crate::autodiff::{Tensors, unwrapped};
@@ -36,7 +36,7 @@ fn describe_layout(tensor: &PyTensor) -> Option<LayoutParts> {
 
 #[pyfunction]
 fn rank_blocks(tensor: &PyTensor) -> Option<Vec<Vec<usize>>> {
-    engine::rank_blocks(&tensor.0)
+    engine::binding::rank_blocks(&tensor.0)
 }
 
 #[pyfunction]
@@ -54,7 +54,8 @@ fn slices(py: Python<'_>, tensor: &PyTensor) -> PyResult<Vec<PyTensor>> {
 
 #[pyfunction]
 fn from_ranks(py: Python<'_>, tensors: Tensors) -> PyResult<PyTensor> {
-    in_session(py, |session| engine::from_ranks(session, &unwrapped(&tensors))).map(PyTensor)
+    in_session(py, |session| engine::binding::from_ranks(session, &unwrapped(&tensors)))
+        .map(PyTensor)
 }
 
 #[pyfunction]
@@ -64,5 +65,5 @@ fn differs_by_rank(tensor: &PyTensor) -> bool {
 
 #[pyfunction]
 fn groups_like(py: Python<'_>, ranks: Vec<usize>) -> PyResult<Vec<Vec<usize>>> {
-    in_session(py, |session| engine::groups_like(session, &ranks))
+    in_session(py, |session| engine::binding::groups_like(session, &ranks))
 }

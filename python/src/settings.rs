@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use engine::{Device, Parallel, ParallelMode};
+use engine::binding::{Device, Parallel, ParallelMode};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
@@ -104,7 +104,7 @@ fn empty_cache() {
 fn machine(py: Python<'_>) -> PyResult<Bound<'_, PyDict>> {
     let (machine, facts) = (runtime().machine(), PyDict::new(py));
     facts.set_item("threads", machine.pool().threads())?;
-    facts.set_item("instruction_set", engine::instruction_set())?;
+    facts.set_item("instruction_set", engine::binding::instruction_set())?;
     facts.set_item("memory_limit", machine.memory_limit())?;
     facts.set_item("optimised", !cfg!(debug_assertions))?;
     Ok(facts)

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use engine::{Arg, Arithmetic, DType, Data, Device, Function, Scalar, Tensor, bail};
+use engine::binding::{Arg, Arithmetic, DType, Data, Device, Function, Scalar, Tensor, bail};
 use pyo3::basic::CompareOp;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
@@ -72,7 +72,9 @@ impl PyTensor {
 
     fn from_data(data: &Object, dtype: Option<DType>) -> PyResult<Tensor> {
         match convert::try_arg(data, Numpy::Nothing)? {
-            Some(arg) => in_session(data.py(), |session| engine::from_arg(session, &arg, dtype)),
+            Some(arg) => {
+                in_session(data.py(), |session| engine::binding::from_arg(session, &arg, dtype))
+            }
             None if dtype.is_some() => arrays::copy_in(data, dtype),
             None => arrays::copy_in(&glue(data.py(), "with_default_dtype", (data,))?, None),
         }
@@ -199,7 +201,7 @@ impl PyTensor {
     }
 
     fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
-        in_session(py, |session| engine::describe(session, &self.0))
+        in_session(py, |session| engine::binding::describe(session, &self.0))
     }
 
     fn __str__(&self, py: Python<'_>) -> PyResult<String> {
@@ -212,12 +214,15 @@ impl PyTensor {
 
     fn __getitem__(&self, index: &Object) -> PyResult<Self> {
         let parsed = parse_index(index)?;
-        in_session(index.py(), |session| engine::get_item(session, &self.0, &parsed)).map(Self)
+        in_session(index.py(), |session| engine::binding::get_item(session, &self.0, &parsed))
+            .map(Self)
     }
 
     fn __setitem__(&self, index: &Object, value: &Object) -> PyResult<()> {
         let (parsed, value) = (parse_index(index)?, convert::arg(value, Numpy::Arrays, "setitem")?);
-        in_session(index.py(), |session| engine::set_item(session, &self.0, &parsed, &value))
+        in_session(index.py(), |session| {
+            engine::binding::set_item(session, &self.0, &parsed, &value)
+        })
     }
 
     fn __len__(&self) -> PyResult<usize> {

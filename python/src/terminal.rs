@@ -1,6 +1,6 @@
 //! Runs the terminal on a session.
 
-use engine::Device;
+use engine::binding::Device;
 use pyo3::prelude::*;
 
 use crate::session::Session;

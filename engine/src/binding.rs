@@ -1,0 +1,36 @@
+//! What the language bindings wrap. It is no part of the Rust API, and changes without notice.
+//!
+//! A binding turns its language's objects into [`Arg`]s and calls a [`Function`] from the table.
+//! Promotion, indexing, argument checks and printing all happen below, so every binding agrees.
+
+pub use crate::arg::{Arg, Call};
+pub use crate::construct::{duplicate, from_arg};
+pub use crate::functions::collectives::{from_ranks, groups_like};
+pub use crate::functions::{Function, arithmetic::Arithmetic};
+pub use crate::glance::{Glance, Survey, rank_blocks};
+pub use crate::indexing::{get_item, set_item};
+pub use crate::options::detect_options;
+pub use crate::print::describe;
+pub use devices::ranks::Layout;
+pub use devices::{
+    Array, Buffer, DType, Device, Error, ErrorKind, Export, Geometry, MAX_RANK, Result, Scalar,
+    Source, TensorType, bail, cpu::instruction_set, error,
+};
+pub use eager::{
+    Annotation, Context, Data, Host, Options, Parallel, ParallelMode, PlainHost, Runtime, Session,
+    Strategy, SystemFiles, Tape, Tensor, Value,
+};
+pub use graph::{Compiled, Program, Report, Traced};
+pub use ops::Typed;
+
+pub mod checkpoint {
+    pub use crate::checkpoint::*;
+}
+
+pub mod dataset {
+    pub use crate::dataset::*;
+}
+
+pub mod dump {
+    pub use crate::dump::*;
+}
