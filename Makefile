@@ -21,7 +21,9 @@ LIBRARY := lib_native.so
 BUILD = cargo build --locked -p sporeling-python $(1)
 endif
 OPTIMISED := $(CARGO_TARGET_DIR)/release/$(LIBRARY)
-CRATES := $(dir $(wildcard */Cargo.toml */*/Cargo.toml))
+# A workspace of its own, which `%%rust` builds on first use.
+CELL_HELPER := kernel/rust-cells/Cargo.toml
+CRATES := $(dir $(filter-out $(CELL_HELPER),$(wildcard */Cargo.toml */*/Cargo.toml)))
 RUST_SOURCES := Cargo.toml Cargo.lock $(addsuffix Cargo.toml,$(CRATES)) \
 	$(shell find $(wildcard $(addsuffix src,$(CRATES))) -type f)
 
@@ -32,7 +34,7 @@ require_rust = \
 	command -v cargo >/dev/null || $(call fail,Rust is missing; get it from https://rustup.rs); \
 	command -v cc >/dev/null || $(call fail,there is no C linker (cc); install gcc or clang)
 
-.PHONY: run notebook build test test-all lint wheel lock
+.PHONY: run notebook build test test-all lint wheel lock rust-cells
 .NOTPARALLEL:
 
 ## Opens the REPL.
@@ -57,11 +59,20 @@ test test-all: lint
 	@$(call use_module,$(CARGO_TARGET_DIR)/debug/$(LIBRARY))
 	$(BIN)/sporeling run -m pytest $(SELECTION)
 
+test-all: rust-cells
+
+# Lints the helper of Rust cells, and fetches what their slow tests need.
+rust-cells: lint
+	@test -d "$$(rustc --print sysroot)/lib/rustlib/src" || rustup component add rust-src
+	cargo clippy --locked --manifest-path $(CELL_HELPER) \
+		--target-dir $(CARGO_TARGET_DIR)/rust-cells -- -D warnings
+
 lint: $(VENV)
 	@$(require_rust)
 	@{ cargo fmt --version && cargo clippy --version; } >/dev/null 2>&1 || \
 		rustup component add rustfmt clippy || $(call fail,rustfmt and clippy are needed)
 	cargo fmt --all --check
+	cargo fmt --manifest-path $(CELL_HELPER) --check
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy

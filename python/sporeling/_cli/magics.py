@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from IPython.core.error import UsageError
+from IPython.core.interactiveshell import InteractiveShell
 
 from sporeling import context
 from sporeling._cli import status
@@ -26,6 +27,21 @@ def device(line: str) -> None:
         context.set_context(device_target=_choose("device", line))
     else:
         print(status.device())
+
+
+def rust(line: str, cell: str) -> None:
+    """Run the cell as Rust, with Sporeling's engine in scope.
+
+    %%rust [-i NAME]... [-o NAME]...
+
+    -i x    gives Rust a copy of the Python tensor `x`
+    -o y    gives Python a copy of the Rust tensor `y`, after the cell has run
+
+    Variables and functions last between cells, and `:dep rand = "0.9"` adds a crate.
+    """
+    from sporeling import _rust_cells
+
+    _rust_cells.run(line, cell, InteractiveShell.instance().user_ns)
 
 
 CHOICES: dict[str, Collection[str]] = {"mode": status.MODES, "device": status.DEVICES}

@@ -51,6 +51,7 @@ class Shell(InteractiveShell):
         shell.alias_manager.soft_define_alias("clear", "clear")
         for magic in (magics.mode, magics.device):
             shell.register_magic_function(magic)
+        shell.register_magic_function(magics.rust, "cell")
         return shell
 
     def init_user_ns(self) -> None:

@@ -34,7 +34,8 @@ def hide_internals(error: BaseException) -> None:
         if (current := waiting.pop()) is None or id(current) in seen:
             continue
         seen.add(id(current))
-        current.__traceback__ = _users_frames(current.__traceback__)
+        is_bare = getattr(type(current), "_hides_frames", False)
+        current.__traceback__ = None if is_bare else _users_frames(current.__traceback__)
         waiting += [current.__cause__, current.__context__]
         if isinstance(current, BaseExceptionGroup):
             waiting += current.exceptions
