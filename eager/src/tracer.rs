@@ -27,8 +27,8 @@ pub trait Tracer {
     /// Called before a root is read or written, so that the tracer can make it an input.
     fn capture(&self, root: &Tensor) -> Result<()>;
 
-    /// Called when `value` becomes a root's value.
-    fn note_write(&self, value: &Value);
+    /// Called before `value` becomes the value of `root`.
+    fn before_write(&self, session: &Session, root: &Tensor, value: &Value) -> Result<()>;
 
     fn random_key(&self, stream: Stream, device: Device) -> Value;
 

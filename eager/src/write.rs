@@ -29,12 +29,7 @@ impl Session {
             bail!(Value, "a view cannot take the new shape {}", ShapeText(value.shape()));
         }
         if let Some(tracer) = self.tracer() {
-            if target.ty() == *value.ty() {
-                tracer.capture(target)?;
-                tracer.note_write(value);
-            } else {
-                tracer.abandon(self, "changes the shape of a tensor")?;
-            }
+            tracer.before_write(self, target, value)?;
         }
         // A value of its own keeps the target's gradient apart from the source's.
         self.store(target, self.alias(value)?)

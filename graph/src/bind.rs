@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use devices::ranks::{Layout, Sharded};
-use devices::{Array, Device, Machine, Result, bail};
+use devices::{Array, Device, Machine, Result, bail, error};
 use eager::{Data, Session, Tensor, Value};
 use ops::Typed;
 use smallvec::{SmallVec, smallvec};
@@ -49,6 +49,13 @@ pub fn bind(
                 );
             }
             own[..].into()
+        }
+        (Data::PerRank(_), Some(_)) if ranks > 1 && input.role == Role::Replicated => {
+            return Err(error!(
+                Runtime,
+                "{} must be the same on all ranks, but each has its own", input.name
+            )
+            .with_help("pass it as an argument with at least one axis, and without full_batch"));
         }
         (_, Some(layout)) if is_cut && input.role != Role::Batch => {
             let slices = split(session, &value, layout, input.device)?;

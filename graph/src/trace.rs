@@ -269,12 +269,22 @@ impl Tracer for Trace {
         Ok(())
     }
 
-    fn note_write(&self, value: &Value) {
+    fn before_write(&self, session: &Session, root: &Tensor, value: &Value) -> Result<()> {
+        if root.ty() != *value.ty() {
+            return self.abandon(session, "changes the shape of a tensor");
+        }
+        self.capture(root)?;
+        let is_root = |feed: &Feed| matches!(feed, Feed::Captured(tensor, _) if tensor.is(root));
+        if !root.is_older_than(self.id) && self.state.borrow().feeds.iter().any(is_root) {
+            // A replay would find the written tensor, where the function starts from a new one.
+            return self.abandon(session, "writes to a parameter or a NumPy view that it made");
+        }
         if let Data::Traced(slot) = value.data()
             && slot.trace == self.id
         {
             self.state.borrow_mut().from_gradient[slot.index] = false;
         }
+        Ok(())
     }
 
     fn random_key(&self, stream: Stream, device: Device) -> Value {

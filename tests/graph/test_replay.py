@@ -204,3 +204,15 @@ def test_saved_graphs_show_each_stage_with_scopes_and_lines(tmp_path, rng):
     assert "test_replay.py:" in simplified
     assert "CrossEntropyWithLogits(" in simplified
     assert "CrossEntropyWithLogits(" not in lowered
+    assert "CrossEntropy" in simplified.replace("_loss_fn-SoftmaxCrossEntropy", "")
+    assert "CrossEntropy" not in lowered.replace("_loss_fn-SoftmaxCrossEntropy", "")
+
+
+def test_a_shared_tensor_that_the_function_makes_starts_afresh_on_each_call(mode):
+    def step(x):
+        total = Tensor.from_numpy(np.zeros(2, np.float32))
+        total[0] += x
+        return total * 1
+
+    compiled = mode(step)
+    assert [compiled(Tensor(3.0)).tolist() for _ in range(3)] == [[3, 0]] * 3

@@ -243,3 +243,10 @@ def test_one_ranks_bad_label_changes_no_ranks_weights(rng):
     with pytest.raises(RuntimeError, match="index 3 is out of range"):
         step(x, Tensor([0, 1, 2, 3]))
     assert_array_equal([held.asnumpy() for held in net.weight.slices()], before)
+
+
+def test_one_ranks_share_is_not_taken_for_a_constant_of_all():
+    shard_over(4, full_batch=False)
+    numbered = ms.jit(lambda x: x + ops.arange(8))(ops.zeros(2, ms.int64))
+    with pytest.raises(RuntimeError, match="same on all ranks"):
+        ms.jit(lambda: numbered.sum())()
