@@ -19,8 +19,10 @@ impl Session {
 
     #[inline]
     fn read_root(&self, root: &Tensor) -> Result<Value> {
-        if let Some(tracer) = self.tracer() {
-            tracer.capture(root)?;
+        if let Some(tracer) = self.tracer()
+            && let Some(value) = tracer.read(root)?
+        {
+            return Ok(value);
         }
         let value = root.peek();
         if !matches!(value.data(), Data::Lazy(_)) {
@@ -79,11 +81,11 @@ impl Session {
     pub fn view(&self, tensor: &Tensor, op: impl Into<Op>) -> Result<Tensor> {
         let (op, input) = (op.into(), self.read(tensor)?);
         let value = self.apply(op.clone(), &[&input])?;
-        let Some(window) = op.view(&tensor.window()).filter(|_| value.device() == input.device())
-        else {
+        // A placed operator may have to copy, and whether it does must not decide what is shared.
+        let Some(window) = op.view(&tensor.window()).filter(|_| self.placement().is_none()) else {
             return self.wrap(value);
         };
-        let root = tensor.peek();
+        let root = self.read_root(tensor.base())?;
         Ok(Tensor::of_view(View {
             root: tensor.base().clone(),
             root_type: root.ty().clone(),
@@ -107,11 +109,7 @@ impl Session {
 
     /// The elements on the host, for reading only. `reason` says why, should that end a trace.
     pub fn fetch(&self, tensor: &Tensor, reason: &str) -> Result<Array> {
-        if let Some(tracer) = self.tracer()
-            && matches!(self.read_root(tensor.base())?.data(), Data::Traced(_))
-        {
-            tracer.abandon(self, reason)?;
-        }
+        self.require_value(tensor, reason)?;
         let root = self.whole(&self.read_root(tensor.base())?)?;
         let root =
             if root.geometry().is_contiguous() { root } else { self.machine().duplicate(&root)? };
@@ -122,12 +120,7 @@ impl Session {
     /// tensor's own memory, writes show both ways for as long as the `Export` lives.
     pub fn export(&self, tensor: &Tensor) -> Result<(Array, Export)> {
         let reason = "hands a tensor's value to Python";
-        if let Some(tracer) = self.tracer() {
-            tracer.capture(tensor.base())?;
-            if matches!(tensor.peek().data(), Data::Traced(_)) {
-                tracer.abandon(self, reason)?;
-            }
-        }
+        self.require_value(tensor, reason)?;
         let root = self.read_root(tensor.base())?;
         let array = match root.array() {
             Some(array) if array.device() == Device::Cpu => {
@@ -147,6 +140,13 @@ impl Session {
         };
         let export = array.buffer().export();
         Ok((array, export))
+    }
+
+    /// Ends the trace, if `tensor` has no elements while it goes on.
+    fn require_value(&self, tensor: &Tensor, reason: &str) -> Result<()> {
+        let Some(tracer) = self.tracer() else { return Ok(()) };
+        let is_traced = matches!(self.read_root(tensor.base())?.data(), Data::Traced(_));
+        if is_traced { tracer.abandon(self, reason) } else { Ok(()) }
     }
 
     /// All of `value`, as the user's rank sees it.

@@ -1,5 +1,8 @@
 //! The one point that every operator passes: placement, then a kernel or the trace, then tapes.
 
+use std::sync::Arc;
+
+use devices::ranks::{Layout, Sharded};
 use devices::{Array, DType, Device, Kernel, Result, Scalar, TensorType};
 use ops::{Builder, Form, Op, Operator, Transfer, Typed, Types, Values};
 use smallvec::SmallVec;
@@ -178,11 +181,31 @@ impl Session {
                 .run_sized(elements, || execute_on_arrays(machine, op, &arrays, &types, device))?;
             types.into_iter().zip(results).for_each(|(ty, array)| push(ty, Data::Array(array)));
         } else {
-            let ranks = runtime.context().parallel.device_num;
+            let parallel = runtime.context().parallel;
+            let ranks = parallel.device_num;
             let results = runtime
                 .run_sized(elements, || execute(machine, op, inputs, &types, device, ranks))?;
-            types.into_iter().zip(results).for_each(|(ty, data)| push(ty, data));
+            for (ty, data) in types.into_iter().zip(results) {
+                let data = match data {
+                    Data::Array(array) if parallel.shards() && stays_whole(inputs, &ty) => {
+                        let layout = Layout::replicated(ranks, ty.rank());
+                        let whole = Sharded { layout, ty: ty.clone(), slices: vec![array; ranks] };
+                        Data::Sharded(Arc::new(whole))
+                    }
+                    other => other,
+                };
+                push(ty, data);
+            }
         }
         Ok(outputs)
     }
+}
+
+/// Whether a result comes from whole tensors of a sharded program, such as a weight's gradient.
+/// If it lost that mark, the next compiled call could take it for each rank's batch.
+fn stays_whole(inputs: &[&Value], output: &TensorType) -> bool {
+    let is_whole = |x: &&&Value| matches!(x.data(), Data::Sharded(_));
+    let mut whole = inputs.iter().filter(is_whole).filter(|x| x.ty().count() > 1).peekable();
+    let rest_are_numbers = inputs.iter().all(|x| is_whole(&x) || x.ty().count() == 1);
+    whole.peek().is_some() && (rest_are_numbers || whole.any(|x| x.shape() == &output.shape[..]))
 }

@@ -94,6 +94,9 @@ impl Session {
     /// Asks for the gradient of `weight`, however the program reaches it.
     pub fn watch(&self, tape: &Tape, weight: &Tensor) -> Result<()> {
         tape.watch_value(&self.read(weight)?);
+        if let Some(tracer) = self.tracer() {
+            tracer.note_watched(weight.base());
+        }
         Ok(())
     }
 

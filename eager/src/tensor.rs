@@ -122,6 +122,24 @@ impl Tensor {
         self.as_view().map_or(Ok(()), |view| view.check_root(base))
     }
 
+    /// A number that no other living tensor has.
+    pub fn address(&self) -> usize {
+        Arc::as_ptr(&self.0) as usize
+    }
+
+    /// Whether a write to one could show in the other.
+    pub fn may_share_elements(&self, other: &Self) -> bool {
+        let shared_bytes = |tensor: &Self| {
+            let value = tensor.peek();
+            let buffer = value.array().filter(|_| value.is_shared())?.buffer();
+            Some(buffer.start() as usize..buffer.start() as usize + buffer.bytes())
+        };
+        let overlaps = |a: std::ops::Range<usize>| {
+            shared_bytes(other).is_some_and(|b| a.start < b.end && b.start < a.end)
+        };
+        self.base().is(other.base()) || shared_bytes(self).is_some_and(overlaps)
+    }
+
     pub fn is_view(&self) -> bool {
         self.as_view().is_some()
     }

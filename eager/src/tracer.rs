@@ -24,11 +24,15 @@ pub trait Tracer {
         origin: Arc<Origin>,
     ) -> Result<Values<Value>>;
 
-    /// Called before a root is read or written, so that the tracer can make it an input.
-    fn capture(&self, root: &Tensor) -> Result<()>;
+    /// The value of `root` inside the trace, which makes it an input if need be. `None` means its
+    /// own value, since the function made it.
+    fn read(&self, root: &Tensor) -> Result<Option<Value>>;
 
-    /// Called before `value` becomes the value of `root`.
-    fn before_write(&self, session: &Session, root: &Tensor, value: &Value) -> Result<()>;
+    /// Gives `root` a new value inside the trace. `false` leaves the write to the caller.
+    fn write(&self, session: &Session, root: &Tensor, value: &Value) -> Result<bool>;
+
+    /// Called when the gradient of `root` is asked for.
+    fn note_watched(&self, root: &Tensor);
 
     fn random_key(&self, stream: Stream, device: Device) -> Value;
 

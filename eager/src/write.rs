@@ -28,11 +28,12 @@ impl Session {
         if target.is_view() {
             bail!(Value, "a view cannot take the new shape {}", ShapeText(value.shape()));
         }
-        if let Some(tracer) = self.tracer() {
-            tracer.before_write(self, target, value)?;
-        }
         // A value of its own keeps the target's gradient apart from the source's.
-        self.store(target, self.alias(value)?)
+        let value = self.alias(value)?;
+        match self.tracer() {
+            Some(tracer) if tracer.write(self, target, &value)? => Ok(()),
+            _ => self.store(target, value),
+        }
     }
 
     /// The same numbers as a new value, through which gradients flow.

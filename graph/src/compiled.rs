@@ -16,6 +16,8 @@ const MOST_PROGRAMS: usize = 64;
 /// How often a function is traced for one key, before it is taken never to settle.
 const MOST_BRANCHES: usize = 16;
 
+const ALIASED: &str = "writes or differentiates a tensor that it also reaches by another name";
+
 /// A function's tensor results, and whatever else its caller needs to rebuild all its results.
 pub type Traced<T> = (Vec<Tensor>, T);
 
@@ -71,11 +73,8 @@ impl<T: Clone> Compiled<T> {
         let mut branches = 0;
         while let Some(entry) = self.find(&key, branches) {
             let Some((program, rest)) = &entry.replay else { return function(arguments.to_vec()) };
-            if program.writes_to_alias(arguments) {
-                key.allow_eager(
-                    session,
-                    "writes to a tensor that it also reaches by another name",
-                )?;
+            if program.mistakes_aliases(arguments) {
+                key.allow_eager(session, ALIASED)?;
                 return function(arguments.to_vec());
             }
             if let Some(results) = program.run(session, arguments)? {
@@ -100,12 +99,13 @@ impl<T: Clone> Compiled<T> {
                     replay: Some((program.clone(), rest.clone())),
                 }));
                 on_compile(&program)?;
-                if !program.writes_to_alias(arguments)
-                    && let Some(results) = program.run(session, arguments)?
-                {
+                if program.mistakes_aliases(arguments) {
+                    key.allow_eager(session, ALIASED)?;
+                } else if let Some(results) = program.run(session, arguments)? {
                     return Ok((results, rest));
+                } else {
+                    key.allow_eager(session, "does not give the same answer when it is replayed")?;
                 }
-                key.allow_eager(session, "does not give the same answer when it is replayed")?;
                 function(arguments.to_vec())
             }
         }
@@ -199,12 +199,12 @@ impl Key {
     }
 }
 
-/// Closes a trace when dropped, so that an error or a panic leaves every tensor its value.
-struct Open<'a>(&'a Trace, &'a Session);
+/// Ends tracing when dropped, also after an error or a panic.
+struct Open<'a>(&'a Session);
 
 impl Drop for Open<'_> {
     fn drop(&mut self) {
-        self.0.close(self.1);
+        self.0.set_tracer(None);
     }
 }
 
@@ -221,23 +221,30 @@ fn trace<T>(
     };
     let values = arguments.iter().map(value).collect::<Result<Vec<_>>>()?;
     let trace = Trace::open(session, will_run && !key.context.parallel.shards());
-    let open = Open(&trace, session);
+    let open = Open(session);
     let mut stand_ins = Vec::new();
     for ((value, argument), (_, role)) in values.into_iter().zip(arguments).zip(&key.arguments) {
-        stand_ins.push(trace.argument(value, argument.name(), *role)?);
+        stand_ins.push(trace.argument(argument, value, *role)?);
     }
     let first_ids: Vec<u64> = stand_ins.iter().map(|x| x.peek().id()).collect();
-    let (results, rest) = function(stand_ins.clone())?;
+    let outcome = function(stand_ins.clone());
     if let Some(obstacle) = trace.obstacle() {
+        drop(open);
+        if trace.must_restart() {
+            return Ok(Outcome::Ran(function(arguments.to_vec())?, obstacle));
+        }
         for ((stand_in, first_id), argument) in stand_ins.iter().zip(first_ids).zip(arguments) {
-            if stand_in.peek().id() != first_id {
-                session.write(argument, &stand_in.peek())?;
+            let last = stand_in.peek();
+            if last.id() != first_id {
+                session.write(argument, &last)?;
             }
         }
-        return Ok(Outcome::Ran((results, rest), obstacle));
+        return Ok(Outcome::Ran(outcome?, obstacle));
     }
+    let (results, rest) = outcome?;
     trace.set_outputs(session, &results)?;
     drop((results, open));
+    trace.forget_tensors();
     if will_run {
         trace.settle(session)?;
     }

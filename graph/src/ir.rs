@@ -32,6 +32,8 @@ pub struct Input {
     pub device: Device,
     /// How it is cut. Before sharding, how it is cut where it is stored.
     pub layout: Option<Layout>,
+    /// Whether the function asks for its gradient as a weight.
+    pub is_watched: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

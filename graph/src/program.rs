@@ -94,16 +94,20 @@ impl Program {
         }
     }
 
-    /// Whether a tensor that is written is also another input. The graph takes the two for
-    /// strangers, so it would miss the write.
-    pub(crate) fn writes_to_alias(&self, arguments: &[Tensor]) -> bool {
-        self.lowered.outputs.iter().filter_map(|output| output.writes).any(|written| {
-            let base = |input| self.tensor(input, arguments).map(Tensor::base);
-            // Arguments are the first inputs, and no tensor is captured twice.
-            let suspects =
-                if written < arguments.len() { self.feeds.len() } else { arguments.len() };
-            let is_same = |other| base(other).zip(base(written)).is_some_and(|(a, b)| a.is(b));
-            (0..suspects).any(|other| other != written && is_same(other))
+    /// Whether a tensor that is written or differentiated is also another input. The graph takes
+    /// the two for strangers, so it would miss the write, or a part of the gradient.
+    pub(crate) fn mistakes_aliases(&self, arguments: &[Tensor]) -> bool {
+        let Graph { inputs, outputs, .. } = &self.lowered;
+        let watched = (0..inputs.len()).filter(|&input| inputs[input].is_watched);
+        outputs.iter().filter_map(|output| output.writes).chain(watched).any(|input| {
+            let Some(tensor) = self.tensor(input, arguments) else { return false };
+            // Arguments are the first inputs, and captured roots meet only in NumPy's memory.
+            let may_meet_any = input < arguments.len() || tensor.peek().is_shared();
+            let others = (0..if may_meet_any { inputs.len() } else { arguments.len() })
+                .filter(|&other| other != input);
+            others
+                .filter_map(|other| self.tensor(other, arguments))
+                .any(|other| tensor.may_share_elements(other))
         })
     }
 

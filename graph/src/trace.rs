@@ -1,7 +1,7 @@
 //! Records a function's operators as a graph, on shapes alone.
 //!
-//! While a trace is open, each tensor that it has touched holds a slot in place of its value.
-//! Closing the trace gives those tensors their values back, so tracing itself changes nothing.
+//! The trace keeps the value that each tensor has inside it, and leaves the tensors alone. So
+//! tracing changes nothing, and other threads can go on using them.
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -20,7 +20,7 @@ use crate::bind::join_batches;
 use crate::interpret::Interpreter;
 use crate::ir::{Id, Ids, Input, Node, Output, Role};
 use crate::program::Feed;
-use crate::shard::batch_layout;
+use crate::shard::{attach_strategy, batch_layout};
 
 /// Why a function cannot be replayed.
 #[derive(Clone)]
@@ -43,14 +43,34 @@ pub struct Trace {
 struct State {
     graph: Graph,
     feeds: Vec<Feed>,
-    /// For each input: the tensor that holds its slot, and the value that the slot stands for.
-    held: Vec<Option<(Tensor, Value)>>,
+    /// For each input that is a tensor.
+    held: Vec<Option<Held>>,
+    /// The input of each tensor that is one, by its address.
+    inputs: FxHashMap<usize, usize>,
     slots: Vec<Weak<Slot>>,
     /// Whether each value derives from a gradient that has not been written anywhere yet.
     from_gradient: Vec<bool>,
     draws: FxHashMap<Stream, u64>,
     interpreter: Interpreter,
     obstacle: Option<Obstacle>,
+    must_restart: bool,
+}
+
+struct Held {
+    /// The tensor that the function sees, which for an argument is a stand-in.
+    seen: Tensor,
+    /// The tensor that it stands for.
+    real: Tensor,
+    /// The value that it had when the trace met it.
+    first: Value,
+    /// Its value inside the trace.
+    now: Value,
+}
+
+impl Held {
+    fn is_written(&self) -> bool {
+        self.now.id() != self.first.id()
+    }
 }
 
 impl Trace {
@@ -63,19 +83,47 @@ impl Trace {
         trace
     }
 
-    /// The tensor that the function gets in place of its next argument, whose value is `value`.
-    pub fn argument(&self, value: Value, name: Option<Arc<str>>, role: Role) -> Result<Tensor> {
+    /// The tensor that the function gets in place of `real`, its next argument.
+    pub fn argument(&self, real: &Tensor, value: Value, role: Role) -> Result<Tensor> {
         let position = self.state.borrow().feeds.len();
         let mut value = value.renamed(self.runtime.next_id());
         if role == Role::Batch {
             let layout = batch_layout(self.context.parallel.ranks(), value.rank());
             value = join_batches(self.runtime.machine(), &value, layout)?;
         }
-        let shown = name.clone().unwrap_or_else(|| format!("argument{position}").into());
-        let stand_in = Tensor::root(self.input(Feed::Argument(position), shown, role, &value));
-        name.inspect(|name| stand_in.set_name(name));
-        self.state.borrow_mut().held.push(Some((stand_in.clone(), value)));
-        Ok(stand_in)
+        let name = real.name().unwrap_or_else(|| format!("argument{position}").into());
+        let now = self.input(Feed::Argument(position), name, role, &value);
+        let seen = Tensor::root(value.clone());
+        let held = Held { seen: seen.clone(), real: real.clone(), first: value, now };
+        self.state.borrow_mut().hold(held);
+        Ok(seen)
+    }
+
+    /// The input that holds `root`, which is added if need be. `None` if the function made it.
+    fn capture(&self, root: &Tensor) -> Result<Option<usize>> {
+        if let Some(&input) = self.state.borrow().inputs.get(&root.address()) {
+            return Ok(Some(input));
+        }
+        let (first, name) = (root.peek(), root.name());
+        match first.data() {
+            Data::Traced(slot) if slot.trace == self.id => return Ok(None),
+            Data::Traced(_) => drop(first.data().whole(self.runtime.machine(), first.ty(), 0)?),
+            _ => {}
+        }
+        // What the function makes for itself is the same on every call, unless others can change it.
+        if !root.is_older_than(self.id) && name.is_none() && !first.is_shared() {
+            return Ok(None);
+        }
+        let input = self.state.borrow().feeds.len();
+        let role = match first.data() {
+            _ if name.is_some() => Role::Parameter,
+            Data::Sharded(_) => Role::Free,
+            _ => Role::Replicated,
+        };
+        let name = name.unwrap_or_else(|| format!("captured{input}").into());
+        let now = self.input(Feed::Captured(root.clone(), first.ty().clone()), name, role, &first);
+        self.state.borrow_mut().hold(Held { seen: root.clone(), real: root.clone(), first, now });
+        Ok(Some(input))
     }
 
     /// Adds an input for `value`, and gives its slot under the id that tapes know `value` by.
@@ -88,7 +136,7 @@ impl Trace {
             Data::Sharded(whole) if self.shards() => Some(whole.layout.clone()),
             _ => None,
         };
-        state.graph.inputs.push(Input { id, name, role, device, layout });
+        state.graph.inputs.push(Input { id, name, role, device, layout, is_watched: false });
         state.feeds.push(feed);
         Value::new(value.id(), value.ty().clone(), device, slot)
     }
@@ -123,7 +171,7 @@ impl Trace {
             results.iter().map(|y| Ok((session.read(y)?, None))).collect::<Result<Vec<_>>>()?;
         let (origin, state) = (session.origin(), &mut *self.state.borrow_mut());
         let writes: Vec<_> =
-            state.writes().map(|(input, tensor)| (tensor.peek(), Some(input))).collect();
+            state.writes().map(|(input, held)| (held.now.clone(), Some(input))).collect();
         for (value, writes) in results.into_iter().chain(writes) {
             let id = self.id_of(state, &value, &origin)?;
             state.graph.outputs.push(Output { id, writes, layout: None, per_rank: false });
@@ -131,12 +179,15 @@ impl Trace {
         Ok(())
     }
 
-    /// Stops tracing, and undoes the trace's writes.
-    pub fn close(&self, session: &Session) {
-        session.set_tracer(None);
-        let state = self.state.borrow();
-        if state.obstacle.is_none() {
-            state.held.iter().flatten().for_each(|(tensor, value)| tensor.rebind(value.clone()));
+    /// Whether the function was stopped having changed nothing, and must run again eagerly.
+    pub fn must_restart(&self) -> bool {
+        self.state.borrow().must_restart
+    }
+
+    /// Lets go of the slots that only the trace holds.
+    pub fn forget_tensors(&self) {
+        for held in self.state.borrow_mut().held.iter_mut().flatten() {
+            held.now = held.first.clone();
         }
     }
 
@@ -173,8 +224,10 @@ impl Trace {
                     let key = self.runtime.random().peek(*stream, *skipped);
                     Value::of_array(0, RandomState::operand(machine, key, input.device)?)
                 }
-                (_, Some((_, value))) if value.data().per_rank().is_some() => value.clone(),
-                (_, Some((_, value))) => {
+                (_, Some(Held { first: value, .. })) if value.data().per_rank().is_some() => {
+                    value.clone()
+                }
+                (_, Some(Held { first: value, .. })) => {
                     let array = machine.mirror(&session.whole(value)?, input.device)?;
                     session.wrap(Value::of_array(0, array))?.peek()
                 }
@@ -195,11 +248,27 @@ impl State {
         (index, Data::Traced(slot))
     }
 
+    fn hold(&mut self, held: Held) {
+        self.inputs.insert(held.seen.address(), self.held.len());
+        self.held.push(Some(held));
+    }
+
+    fn held(&mut self, input: usize) -> &mut Held {
+        self.held[input].as_mut().expect("the input is a tensor")
+    }
+
     /// The inputs whose tensors hold another value than at first.
-    fn writes(&self) -> impl Iterator<Item = (usize, &Tensor)> {
-        self.held.iter().enumerate().filter_map(|(input, held)| {
-            let (tensor, first) = held.as_ref()?;
-            (tensor.peek().id() != first.id()).then_some((input, tensor))
+    fn writes(&self) -> impl Iterator<Item = (usize, &Held)> {
+        let all = self.held.iter().enumerate().filter_map(|(at, held)| Some((at, held.as_ref()?)));
+        all.filter(|(_, held)| held.is_written())
+    }
+
+    /// Whether an argument shares elements with another input.
+    fn has_aliases(&self) -> bool {
+        let all = || self.held.iter().flatten();
+        all().filter(|held| !held.seen.is(&held.real)).any(|argument| {
+            let is_other = |other: &&Held| !other.seen.is(&argument.seen);
+            all().filter(is_other).any(|other| other.real.may_share_elements(&argument.real))
         })
     }
 }
@@ -240,51 +309,38 @@ impl Tracer for Trace {
         Ok(values)
     }
 
-    fn capture(&self, root: &Tensor) -> Result<()> {
-        let (value, name) = (root.peek(), root.name());
-        match value.data() {
-            Data::Traced(slot) if slot.trace == self.id => return Ok(()),
-            Data::Traced(_) => {
-                return value.data().whole(self.runtime.machine(), value.ty(), 0).map(drop);
-            }
-            _ => {}
-        }
-        // What the function makes for itself is the same on every call, unless others can change it.
-        let is_constant = !root.is_older_than(self.id) && name.is_none() && !value.is_shared();
-        let is_held =
-            |held: &Option<(Tensor, Value)>| held.as_ref().is_some_and(|(held, _)| held.is(root));
-        if is_constant || (value.id() > self.id && self.state.borrow().held.iter().any(is_held)) {
-            return Ok(());
-        }
-        let role = if name.is_some() { Role::Parameter } else { Role::Replicated };
-        let name =
-            name.unwrap_or_else(|| format!("captured{}", self.state.borrow().feeds.len()).into());
-        root.rebind(self.input(
-            Feed::Captured(root.clone(), value.ty().clone()),
-            name,
-            role,
-            &value,
-        ));
-        self.state.borrow_mut().held.push(Some((root.clone(), value)));
-        Ok(())
+    fn read(&self, root: &Tensor) -> Result<Option<Value>> {
+        Ok(self.capture(root)?.map(|input| self.state.borrow_mut().held(input).now.clone()))
     }
 
-    fn before_write(&self, session: &Session, root: &Tensor, value: &Value) -> Result<()> {
+    fn write(&self, session: &Session, root: &Tensor, value: &Value) -> Result<bool> {
+        let Some(input) = self.capture(root)? else { return Ok(false) };
+        let is_captured = matches!(self.state.borrow().feeds[input], Feed::Captured(..));
         if root.ty() != *value.ty() {
-            return self.abandon(session, "changes the shape of a tensor");
+            return self.abandon(session, "changes the shape of a tensor").map(|()| false);
         }
-        self.capture(root)?;
-        let is_root = |feed: &Feed| matches!(feed, Feed::Captured(tensor, _) if tensor.is(root));
-        if !root.is_older_than(self.id) && self.state.borrow().feeds.iter().any(is_root) {
+        if is_captured && !root.is_older_than(self.id) {
             // A replay would find the written tensor, where the function starts from a new one.
-            return self.abandon(session, "writes to a parameter or a NumPy view that it made");
+            let reason = "writes to a parameter or a NumPy view that it made";
+            return self.abandon(session, reason).map(|()| false);
         }
-        if let Data::Traced(slot) = value.data()
-            && slot.trace == self.id
-        {
-            self.state.borrow_mut().from_gradient[slot.index] = false;
+        // Going through the graph makes even a constant a slot, which no NumPy array can share.
+        let (origin, state) = (session.origin(), &mut *self.state.borrow_mut());
+        let index = self.id_of(state, value, &origin)?;
+        let slot = state.slots[index]
+            .upgrade()
+            .unwrap_or_else(|| Arc::new(Slot { trace: self.id, index, settled: OnceLock::new() }));
+        state.slots[index] = Arc::downgrade(&slot);
+        state.from_gradient[index] = false;
+        state.held(input).now = value.holding(Data::Traced(slot));
+        Ok(true)
+    }
+
+    fn note_watched(&self, root: &Tensor) {
+        let state = &mut *self.state.borrow_mut();
+        if let Some(&input) = state.inputs.get(&root.address()) {
+            state.graph.inputs[input].is_watched = true;
         }
-        Ok(())
     }
 
     fn random_key(&self, stream: Stream, device: Device) -> Value {
@@ -314,34 +370,13 @@ impl Tracer for Trace {
     }
 
     fn annotate(&self, start: usize, annotation: &Annotation) -> Result<()> {
-        let Some(strategy) = annotation.strategy.as_ref().filter(|_| self.shards()) else {
-            return Ok(());
-        };
-        let nodes = &mut self.state.borrow_mut().graph.nodes[start..];
-        for node in nodes.iter_mut().filter(|node| node.op.is_companion()) {
-            if !matches!(node.op, Op::MovingAverage(_) | Op::Random(_)) {
-                let inputs = strategy.inputs.iter().take(node.inputs.len()).cloned().collect();
-                node.strategy = Some(Arc::new(eager::Strategy { inputs, outputs: None }));
+        match annotation.strategy.as_ref().filter(|_| self.shards()) {
+            Some(strategy) => {
+                let nodes = &mut self.state.borrow_mut().graph.nodes[start..];
+                attach_strategy(nodes, strategy, &annotation.name)
             }
+            None => Ok(()),
         }
-        let is_main = |op: &Op| !op.is_plumbing() && !op.is_companion();
-        let mut main = (0..nodes.len()).filter(|&at| is_main(&nodes[at].op));
-        match (main.next(), main.next(), annotation.name.as_str()) {
-            (_, Some(_), _) | (_, _, "Reshape") => {
-                return Err(error!(Runtime, "it takes no strategy, but was given {strategy}")
-                    .with_help("shard the operators before and after it")
-                    .in_operator(&annotation.name));
-            }
-            (main, None, _) => {
-                let last = nodes
-                    .iter()
-                    .rposition(|node| !matches!(node.op, Op::Constant(_) | Op::Transfer(_)));
-                main.or(last)
-                    .into_iter()
-                    .for_each(|at| nodes[at].strategy = Some(strategy.clone()));
-            }
-        }
-        Ok(())
     }
 
     fn observe(&self, session: &Session, value: &Value) -> Result<Scalar> {
@@ -368,18 +403,20 @@ impl Tracer for Trace {
         if !self.may_abandon {
             return Err(obstacle.refusal());
         }
+        if self.state.borrow().has_aliases() {
+            // The trace took the aliases for strangers, so what it recorded cannot be built on.
+            let state = &mut *self.state.borrow_mut();
+            (state.obstacle, state.must_restart) = (Some(obstacle.clone()), true);
+            return Err(obstacle.refusal());
+        }
         self.interpret(session, |interpreter, graph| interpreter.run_all(session, graph))?;
         self.settle(session)?;
         session.set_tracer(None);
         let state = &mut *self.state.borrow_mut();
         state.obstacle = Some(obstacle);
         state.interpreter.show(session, &state.graph);
-        for (tensor, first) in state.held.iter().flatten() {
-            let last = tensor.peek();
-            tensor.rebind(first.clone());
-            if last.id() != first.id() {
-                session.store(tensor, last)?;
-            }
+        for (_, held) in state.writes() {
+            session.store(&held.seen, held.now.clone())?;
         }
         for (&stream, &draws) in &state.draws {
             (0..draws).for_each(|_| self.runtime.random().advance(stream));

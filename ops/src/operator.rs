@@ -197,6 +197,7 @@ impl Op {
             Cast(_)
                 | Reshape(_)
                 | WrapIndices(_)
+                | Window(_)
                 | Transfer(_)
                 | Duplicate(_)
                 | Fill(_)

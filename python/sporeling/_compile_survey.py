@@ -8,6 +8,7 @@ call. A network that holds none of those has no probes.
 from __future__ import annotations
 
 import sys
+from collections import deque
 from collections.abc import Collection, Hashable, Iterable, Iterator
 from functools import partial
 from operator import is_
@@ -71,7 +72,7 @@ class Survey:
             return value
         if isinstance(value, MethodType):
             return value.__self__, value.__func__
-        is_container = isinstance(value, list | set | dict)
+        is_container = isinstance(value, list | set | dict | deque)
         if value in self or not is_container:
             self.marks.append(id(value))
         if value in self:
@@ -99,6 +100,9 @@ class Survey:
             return value.func, value.args, value.keywords
         elif _is_record(value):
             return (vars(value), *methods_of(kind))
+        elif hasattr(kind, "__dataclass_fields__") and _is_users(kind.__module__):
+            fields = (_Slot(value, name) for name in kind.__dataclass_fields__)
+            return (*self._values_of(fields), *methods_of(kind))
         return ()
 
     def _visit_variables(self, function: FunctionType) -> Iterator[object]:
@@ -107,10 +111,13 @@ class Survey:
         variables += map(_Variable, function.__closure__ or (), code.co_freevars)
         yield from self._values_of(variables)
         yield function.__defaults__
+        yield function.__kwdefaults__
 
     def _values_of(self, variables: Iterable[_Variable]) -> Iterator[object]:
         for variable in variables:
-            is_fixed = isinstance(variable.before, ModuleType | type)
+            value = variable.before
+            is_library_class = isinstance(value, type) and not _is_users(value.__module__)
+            is_fixed = is_library_class or isinstance(value, ModuleType)
             if not is_fixed and self._follows((id(variable.holder), variable.name), variable):
                 yield variable.before
 
@@ -164,7 +171,7 @@ class _Container:
         self.holder.clear()
         if isinstance(self.holder, dict):
             self.holder.update(self._entries())
-        elif isinstance(self.holder, list):
+        elif isinstance(self.holder, list | deque):
             self.holder.extend(self.before)
         else:
             self.holder.update(self.before)
@@ -200,11 +207,28 @@ class _Variable:
             return _UNBOUND
 
 
+class _Slot(_Variable):
+    """A field of a dataclass that has no `__dict__`."""
+
+    def __init__(self, holder: Any, name: str) -> None:
+        super().__init__(holder, name)
+
+    def restore(self) -> None:
+        object.__setattr__(self.holder, self.name, self.before)
+
+    def _read(self) -> object:
+        return getattr(self.holder, self.name, _UNBOUND)
+
+
 def methods_of(kind: type) -> Iterator[object]:
     """The methods that the user wrote for `kind`. They can read globals and closures."""
     for base in kind.__mro__:
         if _is_users(base.__module__):
             for name, member in vars(base).items():
+                if isinstance(member, property):
+                    member = member.fget
+                elif isinstance(member, staticmethod | classmethod):
+                    member = member.__func__
                 is_method = isinstance(member, FunctionType) or hasattr(member, "_traced_state")
                 if is_method and name != "__init__":
                     yield member

@@ -66,8 +66,14 @@ fn set_parallel(
 }
 
 #[pyfunction]
-fn set_seed(seed: u64) {
-    runtime().random().set_seed(seed);
+fn set_seed(py: Python<'_>, seed: u64) -> PyResult<()> {
+    in_session(py, |session| {
+        if let Some(tracer) = session.tracer() {
+            tracer.abandon(session, "sets the seed")?;
+        }
+        session.runtime().random().set_seed(seed);
+        Ok(())
+    })
 }
 
 #[pyfunction]

@@ -250,3 +250,37 @@ def test_one_ranks_share_is_not_taken_for_a_constant_of_all():
     numbered = ms.jit(lambda x: x + ops.arange(8))(ops.zeros(2, ms.int64))
     with pytest.raises(RuntimeError, match="same on all ranks"):
         ms.jit(lambda: numbered.sum())()
+
+
+def test_a_loop_of_the_users_own_can_clip_gradients_between_compiled_calls(rng):
+    def train(x):
+        net = TwoLayers()
+        optimizer = nn.SGD(net.trainable_params(), 0.5)
+        gradient = ms.grad(lambda x: net(x).square().mean(), None, optimizer.parameters)
+        halve = ms.jit(lambda gradients: [each * 0.5 for each in gradients])
+        for _ in range(2):
+            optimizer(tuple(each.clip(-0.1, 0.1) for each in halve(gradient(x))))
+        return net.up.asnumpy()
+
+    x = normal(rng, 2, 8)
+    expected = train(x.tile((8, 1)))
+    shard_over(8, full_batch=False)
+    assert_allclose(train(x), expected, atol=1e-5)
+
+
+def test_a_training_result_that_is_cut_by_columns_comes_back_as_rows(rng):
+    net, x = nn.Dense(4, 4), normal(rng, 4, 4)
+    expected = net(x).asnumpy()
+    net.matmul.shard(((1, 1), (2, 1)))
+    net.bias_add.shard(((1, 2), (2,)))
+    shard_over(2, full_batch=False)
+    logits, _ = ms.value_and_grad(net, None, net.weight)(x)
+    assert_allclose(logits.asnumpy(), expected, atol=1e-6)
+
+
+def test_a_tied_weight_can_be_a_view_that_was_made_outside(rng):
+    weight, x = Parameter(normal(rng, 6, 4)), normal(rng, 2, 4)
+    tied, product = weight.T, ops.MatMul().shard(((1, 1), (1, 2)))
+    shard_over(2)
+    result = ms.jit(lambda x: product(x, tied))(x)
+    assert_allclose(result.asnumpy(), x.asnumpy() @ weight.asnumpy().T, atol=1e-5)

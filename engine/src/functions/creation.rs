@@ -106,6 +106,9 @@ fn lazy_draw(c: &Call, distribution: Distribution, dtype_at: usize) -> Result<Ar
         dtype: c.dtype(dtype_at)?.unwrap_or(DType::Float32),
     };
     let ty = op.infer(&[])?.remove(0);
+    if c.session.is_tracing() {
+        return c.give(c.session.apply(op, &[&c.session.random_key(Stream::Initializers)?])?);
+    }
     let key = c.session.runtime().random().draw(Stream::Initializers);
     lazy(c, ty, Recipe::Random { distribution, key })
 }

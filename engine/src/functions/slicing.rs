@@ -7,6 +7,8 @@ use super::{Function, function};
 use crate::indexing::true_positions;
 use crate::{Arg, Call, construct, get_item};
 
+const MOST_PIECES: usize = 1 << 24;
+
 pub const FUNCTIONS: &[Function] = &[
     function("split", "x sizes axis", split),
     function("split_evenly", "x axis output_num", split_evenly),
@@ -31,6 +33,9 @@ fn pieces(
 ) -> Result<Arg> {
     let (x, mut start) = (c.tensor(0)?, 0);
     let shape = x.ty().shape;
+    if sizes.size_hint().0 > MOST_PIECES {
+        bail!(Value, "a tensor can be split into at most {MOST_PIECES} pieces at once");
+    }
     let piece = |size: usize| {
         c.session.runtime().host().check_interrupt()?;
         let mut view = c.session.view(x, Slice::along(&shape, axis, Span::of(start, size)))?;

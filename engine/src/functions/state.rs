@@ -1,7 +1,7 @@
 //! Functions that write to tensors. Each gives back what it wrote to.
 
 use devices::{Binary, DType, Optimizer, Real, Result, bail};
-use eager::{Data, Tensor, Value};
+use eager::{Tensor, Value};
 use ops::{Builder, CountStep, Operator, Typed};
 
 use super::{Function, function};
@@ -66,14 +66,7 @@ fn set_data(c: &Call) -> Result<Arg> {
 
 /// Copy-on-write makes the storage the new tensor's own, so nothing is copied until one is written.
 fn new_parameter(c: &Call) -> Result<Arg> {
-    let (s, source) = (c.session, c.tensor(0)?);
-    let held = source.peek();
-    let value = if source.is_view() || matches!(held.data(), Data::Traced(_)) {
-        s.read(source)?
-    } else {
-        held
-    };
-    c.give(s.detach(&value))
+    c.give(c.session.detach(&unread(c.session, c.tensor(0)?)?))
 }
 
 fn momentum(c: &Call) -> Result<Arg> {

@@ -5,6 +5,7 @@
 //!
 //! `choose` picks the cuts, and `planner` finds the collectives between two layouts.
 
+mod attach;
 mod choose;
 mod planner;
 mod strategy;
@@ -19,6 +20,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Graph;
 use crate::ir::{Id, Ids, Node, Output, Role};
+pub use attach::attach_strategy;
 use choose::{Choice, Preference};
 
 /// Each rank holds its own rows.
@@ -35,6 +37,7 @@ pub fn shard(global: &Graph, parallel: Parallel) -> Result<Graph> {
             Role::Batch => {
                 let layout = batch_layout(parallel.device_num, global.types[input.id].rank());
                 sharder.decide(position, layout);
+                sharder.follows_batch.insert(input.id);
             }
             Role::Replicated => sharder.decide(position, sharder.replicated(input.id)),
             Role::Free | Role::Parameter => {}
@@ -61,7 +64,9 @@ struct Sharder<'a> {
     input_positions: FxHashMap<Id, usize>,
     /// The layouts in which each call saw its inputs and outputs, for its gradient to reuse.
     seen: FxHashMap<*const Origin, Vec<(Id, Layout)>>,
-    parameter_gradients: FxHashSet<Id>,
+    /// The values that are computed from the ranks' batches, and not summed up into a weight's
+    /// gradient or into one number.
+    follows_batch: FxHashSet<Id>,
 }
 
 impl<'a> Sharder<'a> {
@@ -83,7 +88,7 @@ impl<'a> Sharder<'a> {
                 .map(|(at, input)| (input.id, at))
                 .collect(),
             seen: FxHashMap::default(),
-            parameter_gradients: FxHashSet::default(),
+            follows_batch: FxHashSet::default(),
         }
     }
 
@@ -147,6 +152,12 @@ impl<'a> Sharder<'a> {
     }
 
     fn visit(&mut self, node: &Node) -> Result<()> {
+        // A gradient follows the batch if the value that it belongs to does.
+        let sources = &node.inputs[usize::from(matches!(node.op, Op::ShardLike(_)))..];
+        if sources.iter().any(|id| self.follows_batch.contains(id)) {
+            let types = &self.global.types;
+            self.follows_batch.extend(node.outputs.iter().filter(|&&id| types[id].rank() > 0));
+        }
         match node.op {
             Op::ShardLike(_) => return self.tie_gradient(node),
             Op::Communicate(_) => {
@@ -225,14 +236,11 @@ impl<'a> Sharder<'a> {
         let (gradient, value, tied) = (node.inputs[0], node.inputs[1], node.outputs[0]);
         let layout = self.natural_layout(value);
         let mut local = self.require(gradient, &layout, node)?;
-        if self.is_parameter(value) {
-            self.parameter_gradients.insert(tied);
-            if self.parallel.gradients_mean {
-                let ty = TensorType::new(&[], self.global.types[value].dtype);
-                let replicas = Fill { value: (layout.replicas() as i64).into(), ty };
-                let replicas = self.local.emit(replicas.into(), &[], node)?[0];
-                local = self.local.emit(Binary::Div.into(), &[local, replicas], node)?[0];
-            }
+        if self.parallel.gradients_mean && self.is_parameter(value) {
+            let ty = TensorType::new(&[], self.global.types[value].dtype);
+            let replicas = Fill { value: (layout.replicas() as i64).into(), ty };
+            let replicas = self.local.emit(replicas.into(), &[], node)?[0];
+            local = self.local.emit(Binary::Div.into(), &[local, replicas], node)?[0];
         }
         self.copies[tied].push((layout, local));
         Ok(())
@@ -247,20 +255,14 @@ impl<'a> Sharder<'a> {
     fn give(&mut self, output: &Output) -> Result<()> {
         let (id, ranks) = (output.id, self.parallel.device_num);
         let target = output.writes.map(|position| self.global.inputs[position].id);
-        let is_global = self.parallel.full_batch
-            || target.is_some()
-            || self.is_parameter(id)
-            || self.parameter_gradients.contains(&id);
-        let trains = || self.global.nodes.iter().any(|node| node.origin.phase != Phase::Forward);
-        let layout = match (target, self.global.types[id].shape.first()) {
-            (Some(target), _) if !self.copies[target].is_empty() => self.natural_layout(target),
-            _ if is_global || trains() => self.natural_layout(id),
-            (_, Some(rows)) if rows.is_multiple_of(ranks) => {
-                batch_layout(ranks, self.global.types[id].rank())
-            }
-            _ => self.replicated(id),
+        let shape = &self.global.types[id].shape;
+        let mut per_rank =
+            target.is_none() && self.follows_batch.contains(&id) && shape[0].is_multiple_of(ranks);
+        let layout = match target {
+            Some(target) if !self.copies[target].is_empty() => self.natural_layout(target),
+            _ if per_rank => batch_layout(ranks, shape.len()),
+            _ => self.natural_layout(id),
         };
-        let mut per_rank = !is_global && !layout.is_replicated();
         if let Some(position) = output.writes {
             per_rank = self.global.inputs[position].role == Role::Batch;
             if self.copies[self.global.inputs[position].id].is_empty() {

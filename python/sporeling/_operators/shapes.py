@@ -196,7 +196,10 @@ def repeat(self: Tensor, *repeats: Shape, axis: int | None = None) -> Tensor:
                 "To repeat each element, pass 'axis'."
             )
         return engine.tile(self, counts)
-    size = self.shape[checked_axis("repeat", self, axis)]
+    axis = checked_axis("repeat", self, axis)
+    size = self.shape[axis]
+    if len(counts) == 1 and counts[0] > 0:
+        return engine.gather(self, engine.arange(0, size * counts[0], 1, None) // counts[0], axis)
     counts = list(counts) * size if len(counts) == 1 else counts
     if len(counts) != size or any(count < 0 for count in counts):
         raise ValueError(f"For 'repeat', give one count, or {size} of them, and none below 0.")
