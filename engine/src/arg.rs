@@ -88,11 +88,11 @@ impl Call<'_> {
 
     /// The tensors of a list, or one tensor.
     pub(crate) fn tensors(&self, at: usize) -> Result<Vec<&Tensor>> {
-        let tensor = |arg| match arg {
-            &Arg::Tensor(ref tensor) => Ok(tensor),
+        let tensors = self.args[at].items().iter().map(|arg| match arg {
+            Arg::Tensor(tensor) => Ok(tensor),
             other => Err(self.mismatch(at, other, "tensors")),
-        };
-        self.args[at].items().iter().map(tensor).collect()
+        });
+        tensors.collect()
     }
 
     pub(crate) fn values(&self, at: usize) -> Result<Vec<Value>> {

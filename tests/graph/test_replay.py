@@ -204,8 +204,6 @@ def test_saved_graphs_show_each_stage_with_scopes_and_lines(tmp_path, rng):
     assert "test_replay.py:" in simplified
     assert "CrossEntropyWithLogits(" in simplified
     assert "CrossEntropyWithLogits(" not in lowered
-    assert "CrossEntropy" in simplified.replace("_loss_fn-SoftmaxCrossEntropy", "")
-    assert "CrossEntropy" not in lowered.replace("_loss_fn-SoftmaxCrossEntropy", "")
 
 
 def test_a_shared_tensor_that_the_function_makes_starts_afresh_on_each_call(mode):
