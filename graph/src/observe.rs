@@ -191,7 +191,7 @@ impl Transcript {
         let unnamed = || format!("captured{}", self.graph.inputs.len()).into();
         let name = self.names.remove(&value.id()).unwrap_or_else(unnamed);
         let (id, role, device) = (self.define(value), Role::Replicated, value.device());
-        self.graph.inputs.push(Input { id, name, role, device, layout: None });
+        self.graph.inputs.push(Input { id, name, role, device, layout: None, is_watched: false });
         id
     }
 }
