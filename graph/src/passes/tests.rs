@@ -37,7 +37,23 @@ fn dead_and_repeated_nodes_go_but_an_unused_write_stays() {
         s.write(&xs[1], &s.unary(Unary::Neg, &x)?)?;
         Ok(vec![s.add(&s.unary(Unary::Exp, &x)?, &s.unary(Unary::Exp, &x)?)?])
     };
-    check("simplified", &[&[2], &[2]], body, expect![[]]);
+    check(
+        "simplified",
+        &[&[2], &[2]],
+        body,
+        expect![[r#"
+        graph(
+          %0 argument0 : Float32[2]
+          %1 argument1 : Float32[2]
+        ) {
+          %2 = Neg(%0) : Float32[2]
+          %3 = Exp(%0) : Float32[2]
+          %4 = Add(%3, %3) : Float32[2]
+          write %2 to argument1
+          return %4
+        }
+    "#]],
+    );
 }
 
 #[test]
@@ -47,7 +63,21 @@ fn constants_fold_and_times_one_goes_but_times_zero_and_plus_zero_stay() {
         let one = s.unary(Unary::Exp, &s.number(0.0, &x)?)?;
         Ok(vec![s.mul(&x, &one)?, s.with(Binary::Mul, &x, 0.0)?, s.with(Binary::Add, &x, 0.0)?])
     };
-    check("simplified", &[&[2]], body, expect![[]]);
+    check(
+        "simplified",
+        &[&[2]],
+        body,
+        expect![[r#"
+        graph(
+          %0 argument0 : Float32[2]
+        ) {
+          %1 = Constant() {values: [0.0]} : Float32[]
+          %2 = Mul(%0, %1) : Float32[2]
+          %3 = Add(%0, %1) : Float32[2]
+          return %0, %2, %3
+        }
+    "#]],
+    );
 }
 
 #[test]
@@ -62,7 +92,22 @@ fn a_bias_joins_only_a_product_that_nothing_else_uses() {
             shared,
         ])
     };
-    check("simplified", &[&[2, 2], &[2]], body, expect![[]]);
+    check(
+        "simplified",
+        &[&[2, 2], &[2]],
+        body,
+        expect![[r#"
+        graph(
+          %0 argument0 : Float32[2, 2]
+          %1 argument1 : Float32[2]
+        ) {
+          %2 = MatMul(%0, %0) {transpose_a: false, transpose_b: true} : Float32[2, 2]
+          %3 = MatMul(%0, %0, %1) {transpose_a: false, transpose_b: false} : Float32[2, 2]
+          %4 = BiasAdd(%2, %1) : Float32[2, 2]
+          return %3, %4, %2
+        }
+    "#]],
+    );
 }
 
 #[test]
@@ -72,5 +117,20 @@ fn lowering_expands_compositions_and_puts_writes_last() {
         s.write(&xs[0], &s.unary(Unary::Neg, &x)?)?;
         Ok(vec![s.apply(Activation::Silu, &[&x])?])
     };
-    check("lowered", &[&[2]], body, expect![[]]);
+    check(
+        "lowered",
+        &[&[2]],
+        body,
+        expect![[r#"
+        graph(
+          %0 argument0 : Float32[2]
+        ) {
+          %1 = Sigmoid(%0) : Float32[2]
+          %2 = Mul(%0, %1) : Float32[2]
+          %3 = Neg(%0) : Float32[2]
+          write %3 to argument0
+          return %2
+        }
+    "#]],
+    );
 }
