@@ -241,3 +241,10 @@ def test_interrupts_leave_whole_steps(mode):
 def test_bad_arguments(make, error, words, weights):
     with pytest.raises(error, match=words):
         make(weights)
+
+
+def test_an_empty_parameter_gets_empty_state():
+    empty = ms.Parameter(ms.ops.ones((0, 2)), name="empty")
+    optimizer = nn.Adam([empty])
+    optimizer((ms.ops.ones((0, 2)),))
+    assert optimizer.parameters_dict()["moment1.empty"].shape == (0, 2)

@@ -133,7 +133,7 @@ class Parameter(Tensor):
 
     def clone(self, init: Any = "same") -> Self:
         """A separate parameter with the same name and flags. `init` may give it another value."""
-        if isinstance(init, str) and init == "same":
+        if self.size == 0 or (isinstance(init, str) and init == "same"):
             return _restore(type(self), self, vars(self))  # type: ignore[no-any-return]
         value = initializer(init, self.shape, self.dtype)
         return _restore(type(self), value, vars(self))  # type: ignore[no-any-return]
