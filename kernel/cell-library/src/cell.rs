@@ -29,8 +29,18 @@ impl Host for Interruptible {
     }
 }
 
+/// Lives as long as a cell runs.
+pub struct Running(());
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        // evcxr's own output has another buffer, so it would leave half a line in this one.
+        let _ = std::io::stdout().flush();
+    }
+}
+
 /// Starts a cell, in Python's working directory if there is one.
-pub fn begin(directory: &str) {
+pub fn begin(directory: &str) -> Running {
     static SET_UP: Once = Once::new();
     SET_UP.call_once(|| {
         extern "C" fn interrupt(_: libc::c_int) {
@@ -47,6 +57,7 @@ pub fn begin(directory: &str) {
     INTERRUPTED.store(false, Relaxed);
     let _ = env::set_current_dir(directory);
     report(&json!({"event": "began", "process": process::id()}));
+    Running(())
 }
 
 /// The tensor whose elements Python has put at `offset` in the shared memory.

@@ -61,8 +61,8 @@ impl Evaluator {
         if !rust.is_empty() || !before.is_empty() {
             self.ensure_prelude().map_err(|error| diagnostics::describe(&error, ""))?;
             let blank_lines = "\n".repeat(commands.matches('\n').count());
-            // evcxr takes a line that starts with a colon for a command.
-            let begin = format!("let () = ::engine::cell::begin({directory:?});");
+            // The borrow keeps the guard to the cell's end, with no variable for evcxr to store.
+            let begin = format!("let _ = &::engine::cell::begin({directory:?});");
             self.execute(&format!("{begin}{before}{blank_lines}{rust}"), &cell)?;
         }
         self.send(texts(&request["outputs"]))
@@ -95,6 +95,7 @@ impl Evaluator {
                     return Err(format!("-o {name}: it is a {other}, not a Tensor{help}"));
                 }
             }
+            // evcxr takes a line that starts with a colon for a command.
             code += &format!("let () = ::engine::cell::send({name:?}, &{name})?;");
         }
         self.execute(&code, "")
