@@ -52,9 +52,10 @@ build: $(OPTIMISED) $(VENV)
 
 ## Runs the linters and the tests, on a build that checks more and compiles sooner.
 test: SELECTION := -m "not slow"
+test-all: SLOW_RUST := -- --include-ignored
 test-all: $(BIN)/jupyter-lab $(BIN)/playwright
 test test-all: lint
-	cargo test --locked --workspace
+	cargo test --locked --workspace $(SLOW_RUST)
 	$(call BUILD)
 	@$(call use_module,$(CARGO_TARGET_DIR)/debug/$(LIBRARY))
 	$(BIN)/sporeling run -m pytest $(SELECTION)
