@@ -44,7 +44,7 @@ class NotebookSession(Session):
         else:
             pattern, unique, limit = selection
             rows = manager.search(pattern, raw=raw, n=limit, unique=unique)
-        # The history is in memory, so every entry is this session's.
+        # The history is in memory, so it holds only what this kernel has run.
         outputs = manager.output_hist_reprs if with_output else {}
         session = manager.session_number
         return [(session, number, code, outputs.get(number)) for _, number, code in rows]
