@@ -1,0 +1,14 @@
+import { defineConfig } from "vite";
+
+export default defineConfig({
+  // Relative addresses let the folder be served from any path.
+  base: "./",
+  build: { outDir: "../dist", emptyOutDir: true },
+  worker: { format: "es" },
+  server: {
+    headers: {
+      "Cross-Origin-Opener-Policy": "same-origin",
+      "Cross-Origin-Embedder-Policy": "require-corp",
+    },
+  },
+});
