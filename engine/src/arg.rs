@@ -107,6 +107,13 @@ impl Call<'_> {
         }
     }
 
+    pub(crate) fn text(&self, at: usize) -> Result<&str> {
+        match &self.args[at] {
+            Arg::Text(text) => Ok(text),
+            other => Err(self.mismatch(at, other, "a string")),
+        }
+    }
+
     pub(crate) fn flag(&self, at: usize) -> Result<bool> {
         match &self.args[at] {
             Arg::Scalar(Scalar::Bool(flag)) => Ok(*flag),

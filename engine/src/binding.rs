@@ -3,6 +3,7 @@
 //! A binding turns its language's objects into [`Arg`]s and calls a [`Function`] from the table.
 //! Promotion, indexing, argument checks and printing all happen below, so every binding agrees.
 
+pub use crate::annotation::annotation;
 pub use crate::arg::{Arg, Call};
 pub use crate::construct::{duplicate, from_arg};
 pub use crate::functions::collectives::{from_ranks, groups_like};
@@ -11,6 +12,7 @@ pub use crate::glance::{Glance, Survey, rank_blocks};
 pub use crate::indexing::{get_item, set_item};
 pub use crate::options::detect_options;
 pub use crate::print::describe;
+pub use crate::questions::{ask_compiled, ask_program};
 pub use devices::ranks::Layout;
 pub use devices::{
     Array, Buffer, DType, Device, Error, ErrorKind, Export, Geometry, MAX_RANK, Result, Scalar,

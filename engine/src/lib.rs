@@ -21,6 +21,7 @@
 //! # Ok::<(), engine::Error>(())
 //! ```
 
+mod annotation;
 mod api;
 mod arg;
 #[doc(hidden)]
@@ -35,6 +36,7 @@ mod indexing;
 mod options;
 mod print;
 mod promote;
+mod questions;
 
 pub use api::{Element, Ints, Operand, Runtime, Tensor, grad, value_and_grad};
 pub use devices::{DType, Error, ErrorKind, Result, bf16, f16};

@@ -11,7 +11,7 @@ from functools import partial
 from types import MethodType
 from typing import TYPE_CHECKING, Any
 
-from sporeling import _compile_files, _dump, _glue, _native, _state
+from sporeling import _compile_files, _dump, _glue, _native, _services, _state
 from sporeling._compile_survey import Probe, Survey
 from sporeling._compile_trace import Recording, Untraceable, refuse_replay, users_line
 from sporeling._native import Program, Tensor
@@ -160,7 +160,8 @@ class GraphCache:
         if self.cell is not None:
             # The last three fields are MindSpore's: field size, uniform split, optimizer group.
             vars(self.cell)["_parameter_layouts"] = {
-                name: (*layout, 0, True, "") for name, layout in program.parameter_layouts().items()
+                name: (*layout, 0, True, "")
+                for name, layout in _services.ask(program, "parameter_layouts").items()
             }
         _compile_files.save_graphs(program)
 

@@ -6,7 +6,7 @@ import os
 from contextlib import suppress
 from itertools import count
 
-from sporeling import context
+from sporeling import _services, context
 from sporeling._native import Program
 
 _graph_numbers = count()
@@ -18,7 +18,7 @@ def save_graphs(program: Program) -> None:
     folder = context.get_context("save_graphs_path")
     os.makedirs(folder, exist_ok=True)
     graph = next(_graph_numbers)
-    for position, (stage, text) in enumerate(program.stages()):
+    for position, (stage, text) in enumerate(_services.ask(program, "stages")):
         name = f"{position:02}_{stage.replace(' ', '_')}_{graph:04}.ir"
         write_atomically(os.path.join(folder, name), text.encode())
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from sporeling import _checks, _display
+from sporeling import _checks, _display, _services
 from sporeling._compile import GraphCache
 from sporeling._native import Program
 
@@ -17,14 +17,14 @@ class Explanation:
         self._program = program
 
     def __repr__(self) -> str:
-        return self._program.text()
+        return str(_services.ask(self._program, "text"))
 
     _repr_html_ = _display.repr_html
     _repr_mimebundle_ = _display.repr_mimebundle
 
     def to_dict(self) -> dict[str, Any]:
         """The plan's `collectives` and `peak_bytes_per_rank`, among other keys."""
-        return self._program.report()
+        return dict(_services.ask(self._program, "report"))
 
 
 def explain(net: Callable[..., Any], /, *inputs: Any, **kwargs: Any) -> Explanation:

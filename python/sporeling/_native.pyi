@@ -157,8 +157,8 @@ class Primitive:
         self,
         name: str,
         device: str | None,
-        in_strategy: Sequence[Sequence[int]] | None,
-        out_strategy: Sequence[Sequence[int]] | None,
+        in_strategy: object,
+        out_strategy: object,
         dump: bool | None = None,
     ) -> None: ...
 
@@ -208,19 +208,15 @@ class Compiled:
         self, tensors: list[Tensor], trace: _Trace, global_shapes: bool
     ) -> tuple[Program, bool]:
         """Compiles without running. The flag says whether the program is new."""
+    def ask(self, topic: str, options: str) -> str:
+        """Answers one of the engine's questions about compiled functions, from JSON to JSON."""
 
 @final
 class Program:
-    def stages(self) -> list[tuple[str, str]]:
-        """The name and the IR text of each stage of compilation."""
-    def report(self) -> dict[str, Any]:
-        """The plan as plain data."""
     def protobuf(self) -> bytes:
         """The simplified graph, in the schema of `graph/graph.proto`."""
-    def text(self) -> str:
-        """The plan for people."""
-    def parameter_layouts(self) -> dict[str, tuple[list[int], list[int], list[int]]]:
-        """As `describe_layout`, for each parameter that a sharded program uses."""
+    def ask(self, topic: str, options: str) -> str:
+        """Answers one of the engine's questions about programs, from JSON to JSON."""
 
 @final
 class Merge:
@@ -284,9 +280,6 @@ def enter_scope(name: str) -> None:
 
 def exit_scope() -> None: ...
 def set_device_target(name: str) -> None: ...
-def set_parallel(
-    mode: str, device_num: int, global_rank: int, full_batch: bool, gradients_mean: bool
-) -> None: ...
 def set_seed(seed: int) -> None: ...
 def traffic() -> dict[tuple[str, str], tuple[int, int]]:
     """Copies and bytes so far, by source and target device."""

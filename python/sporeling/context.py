@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, ClassVar
 
-from sporeling import _checks, _context_keys, _native, _state
+from sporeling import _checks, _context_keys, _native, _services, _state
 
 __all__ = [
     "COMPATIBLE",
@@ -128,13 +128,7 @@ def _apply(changes: dict[str, Any]) -> None:
 
 
 def _apply_parallel(values: dict[str, Any]) -> None:
-    _native.set_parallel(
-        values["parallel_mode"],
-        values["device_num"],
-        values["global_rank"],
-        values["full_batch"],
-        values["gradients_mean"],
-    )
+    _services.tell("set_parallel", values)
     _parallel.values = values
     _publish()
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use engine::binding::{Annotation, Arg, Device, Function, Strategy};
+use engine::binding::{Annotation, Arg, Function, annotation};
 use pyo3::exceptions::PyKeyError;
 use pyo3::intern;
 use pyo3::prelude::*;
@@ -139,17 +139,14 @@ impl Primitive {
         py: Python<'_>,
         name: String,
         device: Option<&str>,
-        in_strategy: Option<Vec<Vec<i64>>>,
-        out_strategy: Option<Vec<Vec<i64>>>,
+        in_strategy: &Bound<'_, PyAny>,
+        out_strategy: &Bound<'_, PyAny>,
         dump: Option<bool>,
     ) -> PyResult<()> {
-        let device = in_session(py, |session| {
-            let device = device.map(Device::from_name).transpose()?;
-            device.map_or(Ok(()), |device| session.runtime().admit(device)).map(|()| device)
-        })?;
-        let strategy =
-            in_strategy.map(|inputs| Arc::new(Strategy { inputs, outputs: out_strategy }));
-        Arc::make_mut(&mut self.0).annotation = Annotation { name, device, strategy, dump };
+        let inputs = convert::arg(in_strategy, Numpy::Nothing, &name)?;
+        let outputs = convert::arg(out_strategy, Numpy::Nothing, &name)?;
+        Arc::make_mut(&mut self.0).annotation =
+            in_session(py, |session| annotation(session, name, device, [&inputs, &outputs], dump))?;
         Ok(())
     }
 }

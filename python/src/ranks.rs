@@ -1,6 +1,6 @@
 //! Tensors that are spread over ranks, and the ranks' groups.
 
-use engine::binding::{Data, Layout};
+use engine::binding::Data;
 use pyo3::prelude::*;
 
 use crate::autodiff::{Tensors, unwrapped};
@@ -17,18 +17,14 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
 }
 
 /// The device matrix, the tensor map and the shape of a slice.
-pub type LayoutParts = (Vec<usize>, Vec<isize>, Vec<usize>);
-
-pub fn layout_parts(layout: &Layout, slice: &[usize]) -> LayoutParts {
-    let (matrix, map) = layout.as_mindspore();
-    (matrix, map, slice.into())
-}
+type LayoutParts = (Vec<usize>, Vec<isize>, Vec<usize>);
 
 #[pyfunction]
 fn describe_layout(tensor: &PyTensor) -> Option<LayoutParts> {
     match tensor.0.peek().data() {
         Data::Sharded(whole) if !tensor.0.is_view() => {
-            Some(layout_parts(&whole.layout, whole.slices[0].shape()))
+            let (matrix, map) = whole.layout.as_mindspore();
+            Some((matrix, map, whole.slices[0].shape().to_vec()))
         }
         _ => None,
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use engine::binding::{Device, Parallel, ParallelMode};
+use engine::binding::Device;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
@@ -12,7 +12,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     macro_rules! add {
         ($($function:ident),+) => { $(module.add_function(wrap_pyfunction!($function, module)?)?;)+ };
     }
-    add!(is_tracing, enter_scope, exit_scope, set_device_target, set_parallel, set_seed);
+    add!(is_tracing, enter_scope, exit_scope, set_device_target, set_seed);
     add!(traffic, reset_traffic, memory, empty_cache, machine);
     Ok(())
 }
@@ -41,28 +41,6 @@ fn exit_scope(py: Python<'_>) -> PyResult<()> {
 #[pyfunction]
 fn set_device_target(py: Python<'_>, name: &str) -> PyResult<()> {
     in_session(py, |session| session.runtime().set_device(Device::from_name(name)?))
-}
-
-#[pyfunction]
-fn set_parallel(
-    py: Python<'_>,
-    mode: &str,
-    device_num: usize,
-    global_rank: usize,
-    full_batch: bool,
-    gradients_mean: bool,
-) -> PyResult<()> {
-    in_session(py, |session| {
-        let mode = ParallelMode::from_name(mode)?;
-        session.runtime().set_parallel(Parallel {
-            mode,
-            device_num,
-            global_rank,
-            full_batch,
-            gradients_mean,
-        });
-        Ok(())
-    })
 }
 
 #[pyfunction]

@@ -186,4 +186,6 @@ def test_every_engine_function_has_a_row_or_a_test_of_its_own():
     own_tests = Path(__file__).with_name("test_engine_functions.py")
     files = [*Path(_operators.__file__).parent.glob("*.py"), own_tests]
     used = {name for file in files for name in re.findall(r"engine\.(\w+)", file.read_text())}
-    assert _native.functions().keys() - used == set()
+    package = "".join(file.read_text() for file in Path(_native.__file__).parent.glob("**/*.py"))
+    services = set(re.findall(r'_services\.(?:call|tell)\(\s*"(\w+)"', package))
+    assert _native.functions().keys() - used - services == set()

@@ -7,6 +7,7 @@ mod elementwise;
 mod layers;
 mod products;
 mod reduction;
+mod services;
 mod shape;
 mod slicing;
 mod state;
@@ -50,6 +51,7 @@ impl Function {
             creation::FUNCTIONS,
             state::FUNCTIONS,
             collectives::FUNCTIONS,
+            services::FUNCTIONS,
         ];
         families.into_iter().flatten()
     }

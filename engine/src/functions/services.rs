@@ -1,0 +1,35 @@
+//! Functions that are no operators: settings and facts. Records cross as JSON text.
+
+use devices::{Result, error};
+use eager::{Parallel, ParallelMode};
+use serde_json::Value as Json;
+
+use super::{Function, function};
+use crate::{Arg, Call};
+
+pub const FUNCTIONS: &[Function] = &[function("set_parallel", "settings", set_parallel)];
+
+fn record(call: &Call, at: usize) -> Result<Json> {
+    serde_json::from_str(call.text(at)?)
+        .map_err(|fault| error!(Value, "'{}' is not JSON: {fault}", call.name(at)))
+}
+
+/// Takes every parallel setting at once, by its name in Python, which has checked it.
+fn set_parallel(call: &Call) -> Result<Arg> {
+    let settings = record(call, 0)?;
+    let lacks = |key: &str| error!(Value, "the setting '{key}' is missing or out of range");
+    let flag = |key: &str| settings[key].as_bool().ok_or_else(|| lacks(key));
+    let text = |key: &str| settings[key].as_str().ok_or_else(|| lacks(key));
+    let count = |key: &str| {
+        let count = settings[key].as_u64().and_then(|count| usize::try_from(count).ok());
+        count.ok_or_else(|| lacks(key))
+    };
+    call.session.runtime().set_parallel(Parallel {
+        mode: ParallelMode::from_name(text("parallel_mode")?)?,
+        device_num: count("device_num")?,
+        global_rank: count("global_rank")?,
+        full_batch: flag("full_batch")?,
+        gradients_mean: flag("gradients_mean")?,
+    });
+    Ok(Arg::None)
+}
