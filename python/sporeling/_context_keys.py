@@ -1,4 +1,4 @@
-"""The keys of the two contexts: each one's default, and the check that a new value must pass."""
+"""The keys of the contexts: each one's default, and the check that a new value must pass."""
 
 from __future__ import annotations
 
@@ -28,6 +28,8 @@ PARALLEL_MODES = (
     "auto_parallel",
 )
 _MAX_RANKS = 4096
+_FUSION_MEGABYTES = 64
+_LARGEST = 1e300  # JSON has no infinity.
 
 
 def _typed(default: object) -> Key:
@@ -38,6 +40,10 @@ def _typed(default: object) -> Key:
 
 def _integer(default: int, low: float, high: float = inf) -> Key:
     return Key(default, lambda owner, key, value: _checks.integer(owner, key, value, low, high))
+
+
+def _number(default: float, low: float, high: float = _LARGEST) -> Key:
+    return Key(default, lambda owner, key, value: _checks.number(owner, key, value, low, high))
 
 
 def _one_of(default: object, choices: tuple[object, ...]) -> Key:
@@ -60,6 +66,26 @@ def _only(key: Key, *supported: object) -> Key:
     return Key(key.default, check)
 
 
+def _entries(**keys: Key) -> Key:
+    """A dict of settings. It is checked to hold only those that were given."""
+
+    def check(owner: str, name: str, value: object) -> object:
+        given = _checks.instance(owner, name, value, dict)
+        for entry in given:
+            _checks.choice(owner, f"a key of {name}", entry, keys)
+        return {entry: keys[entry].check(owner, entry, given[entry]) for entry in given}
+
+    return Key({entry: key.default for entry, key in keys.items()}, check)
+
+
+def _file(owner: str, name: str, value: object) -> object:
+    if not isinstance(value, str | os.PathLike):
+        raise _checks.wrong_type(owner, name, "a path", value)
+    if os.path.isdir(value):
+        raise ValueError(f"For '{owner}', '{name}' must be a file, but {value} is a folder.")
+    return os.fspath(value)
+
+
 def _save_graphs(owner: str, name: str, value: object) -> object:
     return value if isinstance(value, bool) else _checks.integer(owner, name, value, 0, 3)
 
@@ -74,9 +100,12 @@ def _folder(owner: str, name: str, value: object) -> object:
 
 
 def _dataset_strategy(owner: str, name: str, value: object) -> object:
-    if isinstance(value, tuple):
-        raise _checks.unsupported(owner, name, value)
-    return _one_of("", ("data_parallel", "full_batch")).check(owner, name, value)
+    if isinstance(value, str):
+        return _checks.choice(owner, name, value, ("data_parallel", "full_batch"))
+    if not isinstance(value, tuple) or not all(isinstance(cuts, tuple) for cuts in value):
+        raise _checks.wrong_type(owner, name, "a string or a tuple of tuples of ints", value)
+    each = f"each cut of {name}"
+    return tuple(tuple(_checks.integer(owner, each, cut, 1) for cut in cuts) for cuts in value)
 
 
 def _fusion_indices(owner: str, name: str, value: object) -> object:
@@ -87,15 +116,31 @@ def _fusion_indices(owner: str, name: str, value: object) -> object:
 
 
 def _comm_fusion(owner: str, name: str, value: object) -> object:
-    collectives, modes = ("allreduce", "allgather", "reducescatter"), ("auto", "size", "index")
+    collectives = ("allreduce", "allgather", "reducescatter")
+    checked: dict[str, object] = {}
     for collective, rule in _checks.instance(owner, name, value, dict).items():
         if collective == "openstate":
-            continue
-        if collective not in collectives:
+            checked[collective] = _checks.instance(owner, collective, rule, bool)
+        elif collective in collectives:
+            checked[collective] = _fusion_rule(owner, collective, rule)
+        else:
             raise KeyError(f"For '{owner}', '{name}' takes {collectives}, but got {collective!r}.")
-        if _checks.instance(owner, collective, rule, dict).get("mode") not in modes:
-            raise KeyError(f"For '{owner}', the 'mode' of '{collective}' must be one of {modes}.")
-    return value
+    return checked
+
+
+def _fusion_rule(owner: str, collective: str, rule: object) -> dict[str, object]:
+    modes = ("auto", "size", "index") if collective == "allreduce" else ("auto", "size")
+    given = _checks.instance(owner, collective, rule, dict)
+    mode, name = given.get("mode"), f"config of {collective}"
+    if mode not in modes:
+        raise KeyError(f"For '{owner}', the 'mode' of '{collective}' must be one of {modes}.")
+    if mode == "auto":
+        return {"mode": mode, "config": _FUSION_MEGABYTES}
+    if "config" not in given:
+        raise KeyError(f"For '{owner}', the mode {mode!r} of '{collective}' needs a 'config'.")
+    if mode == "index":
+        return {"mode": mode, "config": _fusion_indices(owner, name, given["config"])}
+    return {"mode": mode, "config": _checks.integer(owner, name, given["config"], 0)}
 
 
 CONTEXT = {
@@ -135,43 +180,94 @@ CONTEXT = {
 }
 
 PARALLEL = {
-    "parallel_mode": _only(
-        _one_of("stand_alone", PARALLEL_MODES),
-        "data_parallel",
-        "hybrid_parallel",
-        "semi_auto_parallel",
-    ),
+    "parallel_mode": _one_of("stand_alone", PARALLEL_MODES),
     "device_num": _integer(1, 1, _MAX_RANKS),
     "global_rank": _integer(0, 0, _MAX_RANKS - 1),
     "gradients_mean": _typed(False),
+    "gradient_fp32_sync": _typed(True),
+    "loss_repeated_mean": _typed(True),
     "parameter_broadcast": _typed(False),
     "full_batch": _typed(False),
     "dataset_strategy": Key("data_parallel", _dataset_strategy),
-    # Refused: each would have to change what happens.
-    "pipeline_stages": _only(_integer(1, 1)),
-    "grad_accumulation_step": _only(_integer(1, 1)),
-    "enable_parallel_optimizer": _only(_typed(False)),
-    "loss_repeated_mean": _only(_typed(True)),
-    "strategy_ckpt_save_file": _only(_typed("")),
-    "strategy_ckpt_load_file": _only(_typed("")),
-    "group_ckpt_save_file": _only(_typed("")),
-    # Accepted: none can change a result.
     "search_mode": _one_of(
         "dynamic_programming",
         ("dynamic_programming", "recursive_programming", "sharding_propagation"),
     ),
     "sharding_propagation": _typed(False),
-    "enable_alltoall": _typed(False),
-    "gradient_fp32_sync": _typed(True),
-    "optimizer_weight_shard_size": _integer(-1, -inf),
+    "pipeline_stages": _integer(1, 1, _MAX_RANKS),
+    "pipeline_result_broadcast": _typed(False),
+    "pipeline_config": _entries(
+        pipeline_interleave=_only(_typed(False)),
+        pipeline_scheduler=_only(_typed("1f1b"), "gpipe"),
+    ),
+    "grad_accumulation_step": _integer(1, 1, 2**31),
+    "enable_parallel_optimizer": _typed(False),
+    "parallel_optimizer_config": _entries(
+        gradient_accumulation_shard=_typed(True),
+        parallel_optimizer_threshold=_integer(0, 0, 2**31),
+        optimizer_weight_shard_size=_integer(-1, -(2**31), 2**31),
+        optimizer_level=_one_of("level1", ("level1", "level2", "level3")),
+    ),
+    "optimizer_weight_shard_size": _integer(-1, -(2**31), 2**31),
     "optimizer_weight_shard_aggregated_save": _typed(False),
-    "parallel_optimizer_config": _typed({"gradient_accumulation_shard": True}),
+    "strategy_ckpt_save_file": Key("", _file),
+    "strategy_ckpt_load_file": Key("", _file),
+    "strategy_ckpt_config": _entries(
+        load_file=Key("", _file), save_file=Key("", _file), only_trainable_params=_typed(True)
+    ),
+    "group_ckpt_save_file": Key("", _file),
     "all_reduce_fusion_config": Key([], _fusion_indices),
-    "comm_fusion": Key({"allreduce": {"mode": "auto", "config": 64}}, _comm_fusion),
+    "comm_fusion": Key({"allreduce": {"mode": "auto", "config": _FUSION_MEGABYTES}}, _comm_fusion),
+    # Refused: each would have to change what happens.
+    "force_fp32_communication": _only(_typed(False)),
+    "auto_pipeline": _only(_typed(False)),
+    "pipeline_segments": _only(_integer(1, 1)),
+    "dump_local_norm": _only(_typed(False)),
+    "dump_local_norm_path": _only(_typed("")),
+    "dump_device_local_norm": _only(_typed(False)),
+    # Accepted: none can change a result.
+    "enable_alltoall": _typed(False),
     "communi_parallel_mode": _one_of(
         "all_group_parallel",
         ("all_group_parallel", "same_server_group_parallel", "no_group_parallel"),
     ),
+}
+
+# Entries of dicts that are also keys of their own.
+PARALLEL_TWINS = {
+    ("parallel_optimizer_config", "optimizer_weight_shard_size"): "optimizer_weight_shard_size",
+    ("strategy_ckpt_config", "load_file"): "strategy_ckpt_load_file",
+    ("strategy_ckpt_config", "save_file"): "strategy_ckpt_save_file",
+}
+
+ALGORITHM = {
+    "fully_use_devices": _typed(True),
+    "elementwise_op_strategy_follow": _typed(False),
+    "tensor_slice_align_enable": _typed(False),
+    "tensor_slice_align_size": _integer(16, 1, 1024),
+    "enable_algo_approxi": _typed(False),
+    "algo_approxi_epsilon": _number(0.1, 0),
+    "simplify_cal": _typed(True),
+}
+
+COST_MODEL = {
+    "device_memory_capacity": _number(16.0 * 2**30, 1),
+    "run_phase": _one_of(0, (0, 1)),
+    "costmodel_alpha": _number(1.0, 0),
+    "costmodel_beta": _number(400.0, 0),
+    "costmodel_gamma": _number(0.001, 0, 1),
+    "costmodel_communi_threshold": _number(2048.0, 0),
+    "costmodel_communi_const": _number(3072.0, 0),
+    "costmodel_communi_bias": _number(1024.0, 0),
+    "costmodel_allreduce_fusion_algorithm": _one_of(0, (0, 1, 2)),
+    "costmodel_allreduce_fusion_times": _integer(0, 0, 2**31),
+    "costmodel_allreduce_fusion_tail_percent": _number(0.1, 0, 1),
+    "costmodel_allreduce_fusion_tail_time": _number(0.1, 0),
+    "costmodel_allreduce_fusion_allreduce_inherent_time": _number(0.1, 0),
+    "costmodel_allreduce_fusion_allreduce_bandwidth": _number(0.1, 0),
+    "costmodel_allreduce_fusion_computation_time_parameter": _number(0.1, 0),
+    "multi_subgraphs": _typed(False),
+    "dp_algo_single_loop": _typed(False),
 }
 
 OLD_PARALLEL_NAMES = {

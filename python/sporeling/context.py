@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from typing import Any, ClassVar
 
 from sporeling import _checks, _context_keys, _native, _services, _state
@@ -40,6 +41,7 @@ class _Settings:
     def __init__(self, keys: dict[str, _context_keys.Key], old_names: dict[str, str]) -> None:
         self._keys, self._old_names = keys, old_names
         self.values = self.defaults()
+        self.given: set[str] = set()  # The keys that were set since the last reset.
 
     def defaults(self) -> dict[str, Any]:
         return {name: key.default for name, key in self._keys.items()}
@@ -64,6 +66,10 @@ class _Settings:
             hint = " It is a key of set_auto_parallel_context."
         elif name in _context_keys.CONTEXT:
             hint = " It is a key of set_context."
+        elif name in _context_keys.ALGORITHM:
+            hint = " It is a key of set_algo_parameters."
+        elif name in _context_keys.COST_MODEL:
+            hint = " It is a key of set_cost_model_context."
         else:
             hint = _checks.suggestion(name, self._keys)
         raise ValueError(f"For '{owner}', the key {name!r} is not recognized.{hint}")
@@ -71,6 +77,9 @@ class _Settings:
 
 _context = _Settings(_context_keys.CONTEXT, {})
 _parallel = _Settings(_context_keys.PARALLEL, _context_keys.OLD_PARALLEL_NAMES)
+_algorithm = _Settings(_context_keys.ALGORITHM, {})
+_cost_model = _Settings(_context_keys.COST_MODEL, {})
+_SHARDING_MODES = (ParallelMode.SEMI_AUTO_PARALLEL, ParallelMode.AUTO_PARALLEL)
 
 
 def set_context(**kwargs: Any) -> None:
@@ -103,7 +112,11 @@ def set_auto_parallel_context(**kwargs: Any) -> None:
             )
     elif "full_batch" in changes:
         changes["dataset_strategy"] = "full_batch" if changes["full_batch"] else "data_parallel"
-    _apply_parallel(_parallel.values | changes)
+    _complete_dicts(changes)
+    for name in "strategy_ckpt_save_file", "group_ckpt_save_file":
+        if folder := os.path.dirname(changes.get(name, "")):
+            os.makedirs(folder, exist_ok=True)
+    _change(_parallel, changes)
 
 
 def get_auto_parallel_context(attr_key: str) -> Any:
@@ -113,11 +126,13 @@ def get_auto_parallel_context(attr_key: str) -> Any:
 
 def reset_auto_parallel_context() -> None:
     """Returns every key of `set_auto_parallel_context` to its default."""
-    _apply_parallel(_parallel.defaults())
+    _change(_parallel, None)
 
 
 def _reset() -> None:
     _apply(_context.defaults())
+    _change(_algorithm, None)
+    _change(_cost_model, None)
 
 
 def _apply(changes: dict[str, Any]) -> None:
@@ -127,14 +142,36 @@ def _apply(changes: dict[str, Any]) -> None:
     _publish()
 
 
-def _apply_parallel(values: dict[str, Any]) -> None:
-    _services.tell("set_parallel", values)
-    _parallel.values = values
+def _complete_dicts(changes: dict[str, Any]) -> None:
+    """Keeps the entries that a dict leaves out, and makes entries agree with their twin keys."""
+    for (name, entry), twin in _context_keys.PARALLEL_TWINS.items():
+        if entry in changes.get(name, ()):
+            if changes.setdefault(twin, changes[name][entry]) != changes[name][entry]:
+                raise ValueError(
+                    f"For 'set_auto_parallel_context', '{twin}' and '{name}' disagree."
+                )
+        elif twin in changes:
+            changes.setdefault(name, {})[entry] = changes[twin]
+    for name, value in changes.items():
+        if isinstance(value, dict):
+            changes[name] = _parallel.values[name] | value
+
+
+def _change(settings: _Settings, changes: dict[str, Any] | None) -> None:
+    """Changes one family of parallel settings, or resets it. The engine gets them all as one."""
+    values = settings.defaults() if changes is None else settings.values | changes
+    given = set() if changes is None else settings.given | set(changes)
+    record: dict[str, Any] = {"given": []}
+    for family in _parallel, _algorithm, _cost_model:
+        record |= values if family is settings else family.values
+        record["given"] += sorted(given if family is settings else family.given)
+    _services.tell("set_parallel", record)
+    settings.values, settings.given = values, given
     _publish()
 
 
 def _publish() -> None:
     _state.set_execution(
         graph_mode=_context.values["mode"] == GRAPH_MODE,
-        is_sharded=_parallel.values["parallel_mode"] == ParallelMode.SEMI_AUTO_PARALLEL,
+        is_sharded=_parallel.values["parallel_mode"] in _SHARDING_MODES,
     )

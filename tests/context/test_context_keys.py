@@ -8,6 +8,8 @@ import pytest
 
 import sporeling as ms
 from sporeling import context
+from sporeling.parallel import _cost_model_context
+from sporeling.parallel._auto_parallel_context import auto_parallel_context
 
 PARALLEL_DEFAULTS = {
     "parallel_mode": "stand_alone",
@@ -93,16 +95,71 @@ def test_bad_context_changes_nothing(given, error, words):
         ({"parallel_mode": "semi_auto"}, ValueError, "Did you mean 'semi_auto_parallel'"),
         ({"all_reduce_fusion_config": [3, 2]}, ValueError, "ascending"),
         ({"comm_fusion": {"allreduce": {"mode": "fast"}}}, KeyError, "mode"),
-        ({"parallel_mode": "auto_parallel"}, NotImplementedError, "auto_parallel"),
-        ({"pipeline_stages": 2}, NotImplementedError, "pipeline_stages"),
-        ({"enable_parallel_optimizer": True}, NotImplementedError, "enable_parallel_optimizer"),
-        ({"loss_repeated_mean": False}, NotImplementedError, "loss_repeated_mean"),
+        ({"comm_fusion": {"allgather": {"mode": "index", "config": [1]}}}, KeyError, "mode"),
+        ({"comm_fusion": {"allreduce": {"mode": "size"}}}, KeyError, "config"),
+        ({"pipeline_stages": 0}, ValueError, "pipeline_stages"),
+        ({"dataset_strategy": [(1, 8)]}, TypeError, "dataset_strategy"),
+        ({"dataset_strategy": ((1, 0),)}, ValueError, "dataset_strategy"),
+        ({"parallel_optimizer_config": {"level": 1}}, ValueError, "optimizer_level"),
+        ({"parallel_optimizer_config": {"optimizer_level": "level4"}}, ValueError, "level3"),
+        ({"strategy_ckpt_save_file": "."}, ValueError, "is a folder"),
+        (
+            {"strategy_ckpt_load_file": "a", "strategy_ckpt_config": {"load_file": "b"}},
+            ValueError,
+            "disagree",
+        ),
+        ({"auto_pipeline": True}, NotImplementedError, "auto_pipeline"),
+        ({"fully_use_devices": False}, ValueError, "set_algo_parameters"),
     ],
 )
 def test_bad_parallel_context_changes_nothing(given, error, words):
     with pytest.raises(error, match=words):
         ms.set_auto_parallel_context(gradients_mean=True, **given)
     assert parallel_settings() == PARALLEL_DEFAULTS
+
+
+def test_a_dict_keeps_what_it_leaves_out_and_agrees_with_its_twin_keys(tmp_path):
+    ms.set_auto_parallel_context(parallel_optimizer_config={"optimizer_level": "level3"})
+    ms.set_auto_parallel_context(optimizer_weight_shard_size=2)
+    config = ms.get_auto_parallel_context("parallel_optimizer_config")
+    assert (config["optimizer_level"], config["optimizer_weight_shard_size"]) == ("level3", 2)
+    path = tmp_path / "new" / "strategy.ckpt"
+    ms.set_auto_parallel_context(strategy_ckpt_config={"save_file": path})
+    assert ms.get_auto_parallel_context("strategy_ckpt_save_file") == str(path)
+    assert path.parent.is_dir()
+
+
+@pytest.mark.parametrize(
+    "module, family, key, default, other, bad",
+    [
+        (ms.parallel, "algo_parameters", "tensor_slice_align_size", 16, 32, 0),
+        (_cost_model_context, "cost_model_context", "device_memory_capacity", 2**34, 1e6, np.inf),
+    ],
+)
+def test_search_settings_are_families_of_their_own(module, family, key, default, other, bad):
+    change, get, reset = (getattr(module, f"{verb}_{family}") for verb in ("set", "get", "reset"))
+    assert get(key) == default
+    change(**{key: other})
+    for given, error in ({key: bad}, ValueError), ({key: "1"}, TypeError), ({"x": 1}, ValueError):
+        with pytest.raises(error):
+            change(**given)
+    ms.reset_auto_parallel_context()
+    assert get(key) == other
+    reset()
+    assert get(key) == default
+
+
+def test_the_context_object_spells_keys_as_methods():
+    settings = auto_parallel_context()
+    assert not settings.get_device_num_is_set()
+    settings.set_device_num(4)
+    settings.set_enable_all_reduce_fusion(False)
+    assert ms.get_auto_parallel_context("device_num") == settings.get_device_num() == 4
+    assert settings.get_device_num_is_set() and not settings.get_enable_all_reduce_fusion()
+    with pytest.raises(ValueError, match="device_num"):
+        settings.set_device_num(0)
+    settings.reset()
+    assert not settings.get_device_num_is_set() and settings.get_enable_all_reduce_fusion()
 
 
 def test_seed_repeats_our_draws_and_numpys():

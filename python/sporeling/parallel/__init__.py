@@ -1,0 +1,9 @@
+"""Settings and tools of sharding."""
+
+from sporeling.parallel.algo_parameter_config import (
+    get_algo_parameters,
+    reset_algo_parameters,
+    set_algo_parameters,
+)
+
+__all__ = ["get_algo_parameters", "reset_algo_parameters", "set_algo_parameters"]
