@@ -98,8 +98,11 @@ impl Session {
             self.record(|| Rule::Op(op.clone()), inputs, &outputs, device, Some(origin))?;
             return Ok(outputs);
         }
-        if self.is_observed() {
-            return self.dispatch_observed(op, inputs, device);
+        if self.observation.is_active() {
+            return match self.is_observed() {
+                true => self.dispatch_observed(op, inputs, device),
+                false => self.dispatch_profiled(op, inputs, device),
+            };
         }
         if !self.is_recording() {
             return self.run(op, inputs, types, device);

@@ -12,7 +12,7 @@ use ops::{Builder, Form, Op, Operator, Values};
 use rustc_hash::FxHashMap;
 
 use crate::session::Restore;
-use crate::{Origin, Phase, Session, Value};
+use crate::{Origin, Phase, Profiles, Session, Value};
 
 pub trait Observer {
     /// If not, the observer only meets programs, and everything runs at full speed.
@@ -78,12 +78,41 @@ impl KernelNames {
     }
 }
 
-/// A session's observer.
+/// A session's observer and profiles.
 #[derive(Default)]
 pub(crate) struct Observation {
     observer: RefCell<Option<Rc<dyn Observer>>>,
-    /// All that an unobserved operator reads.
-    is_active: Cell<bool>,
+    pub profiles: RefCell<Option<Profiles>>,
+    /// Whether each of the two wants operators. It is all that an unwatched operator reads.
+    active: Cell<[bool; 2]>,
+}
+
+impl Observation {
+    /// Whether anything wants the operators that run now.
+    #[inline]
+    pub fn is_active(&self) -> bool {
+        self.active.get() != [false; 2]
+    }
+
+    #[inline]
+    pub fn is_profiled(&self) -> bool {
+        self.active.get()[1]
+    }
+
+    fn set_observed(&self, is_observed: bool) {
+        self.active.set([is_observed, self.is_profiled()]);
+    }
+
+    pub fn set_profiled(&self, is_profiled: bool) {
+        self.active.set([self.active.get()[0], is_profiled]);
+    }
+
+    /// Hides the operators of `work` from the profiles, which `work` may close.
+    pub fn unprofiled<T>(&self, work: impl FnOnce() -> T) -> T {
+        self.set_profiled(false);
+        let _restore = Restore(|| self.set_profiled(self.profiles.borrow().is_some()));
+        work()
+    }
 }
 
 impl Session {
@@ -92,20 +121,21 @@ impl Session {
     }
 
     pub fn set_observer(&self, observer: Option<Rc<dyn Observer>>) {
-        self.observation.is_active.set(observer.as_ref().is_some_and(|o| o.wants_operators()));
+        self.observation.set_observed(observer.as_ref().is_some_and(|o| o.wants_operators()));
         self.observation.observer.replace(observer);
     }
 
     /// Whether an operator that runs now is shown to the observer.
     #[inline]
     pub fn is_observed(&self) -> bool {
-        self.observation.is_active.get()
+        self.observation.active.get()[0]
     }
 
     /// Hides the operators of `work` from the observer.
     pub fn unobserved<T>(&self, work: impl FnOnce() -> T) -> T {
-        let was_active = self.observation.is_active.replace(false);
-        let _restore = Restore(|| self.observation.is_active.set(was_active));
+        let was_active = self.is_observed();
+        self.observation.set_observed(false);
+        let _restore = Restore(|| self.observation.set_observed(was_active));
         work()
     }
 

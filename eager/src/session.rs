@@ -93,16 +93,16 @@ impl Session {
         self.origin_named(Some(op.name()))
     }
 
-    fn origin_named(&self, operator: Option<&'static str>) -> Arc<Origin> {
+    pub(crate) fn origin_named(&self, operator: Option<&'static str>) -> Arc<Origin> {
         self.inherited.borrow().clone().unwrap_or_else(|| {
             let plain = Origin::new(self.scope(), self.runtime.host().caller());
             Arc::new(Origin { operator, is_marked: self.is_marked.get(), ..plain })
         })
     }
 
-    /// The present origin, if a trace or an observer could ask for it. Finding it is slow.
+    /// The present origin, if a trace, an observer or a profile could ask for it. Finding it is slow.
     pub(crate) fn wanted_origin(&self) -> Option<Arc<Origin>> {
-        (self.is_tracing() || self.is_observed()).then(|| self.origin())
+        (self.is_tracing() || self.observation.is_active()).then(|| self.origin())
     }
 
     /// Gives the operators of `work` this origin, or else their own.

@@ -7,6 +7,7 @@ use devices::{Array, Operand, Result, ShapeText, bail};
 use ops::{Builder, Duplicate, Form, Op, Operator, Typed, WriteWindow};
 use smallvec::SmallVec;
 
+use crate::profile::touching;
 use crate::tape::Rule;
 use crate::{Data, Session, Tensor, Value};
 
@@ -105,16 +106,16 @@ impl Session {
         let arrays = || inputs.iter().filter_map(|x| x.array());
         let operands: SmallVec<[Operand; 6]> = arrays().map(Array::operand).collect();
         let machine = self.machine();
-        self.runtime()
-            .run_sized(inputs[inputs.len() - 1].ty().count().max(types[0].count()), || {
-                machine.launch(&kernel, &operands, &operands[..targets.len()])
-            })?;
+        let elements = inputs[inputs.len() - 1].ty().count().max(types[0].count());
+        let launch = || machine.launch(&kernel, &operands, &operands[..targets.len()]);
+        let size = |_: &()| touching(inputs.iter().chain(&inputs[..targets.len()]).copied());
+        self.profiled(op.name(), device, || self.runtime().run_sized(elements, launch), size)?;
         let written = arrays().take(targets.len()).map(|array| {
             array.buffer().mark_written();
             Value::new(self.runtime().next_id(), array.ty(), device, Data::Array(array.clone()))
         });
         let outputs: SmallVec<[Value; 3]> = written.collect();
-        self.record(|| Rule::Op(op.clone()), inputs, &outputs, device, None)?;
+        self.record(|| Rule::Op(op.clone()), inputs, &outputs, device, self.wanted_origin())?;
         targets.iter().zip(outputs).for_each(|(target, value)| target.rebind(value));
         Ok(true)
     }

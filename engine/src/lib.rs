@@ -35,6 +35,7 @@ mod glance;
 mod indexing;
 mod options;
 mod print;
+mod profile;
 mod promote;
 mod questions;
 

@@ -10,11 +10,11 @@ use devices::ranks::{Port, Progress, Schedule, Transfer, drive};
 use devices::{
     Array, Buffer, Error, Geometry, Kernel, Machine, Operand, Result, TensorType, error,
 };
-use eager::Runtime;
+use eager::{Profiles, Runtime};
 use smallvec::SmallVec;
 
-use crate::Graph;
 use crate::plan::{Action, Memory, Place, Plan, Step};
+use crate::{Graph, timing};
 
 /// How many elements a rank touches between checks for an interrupt: some milliseconds' worth.
 const WORK_BETWEEN_CHECKS: usize = 1 << 23;
@@ -24,6 +24,7 @@ pub struct Rank<'a> {
     run: &'a Run<'a>,
     /// Each of the plan's memories: a buffer, and how many elements into it the memory starts.
     memories: SmallVec<[(Arc<Buffer>, usize); 4]>,
+    number: usize,
     next: usize,
     end: usize,
     unchecked_work: usize,
@@ -35,6 +36,7 @@ pub struct Run<'a> {
     graph: &'a Graph,
     plan: &'a Plan,
     runtime: &'a Runtime,
+    profiles: Option<Profiles>,
     guard_failed: AtomicBool,
     check_due: AtomicBool,
 }
@@ -48,7 +50,12 @@ enum Stop {
 
 impl<'a> Run<'a> {
     pub fn new(graph: &'a Graph, plan: &'a Plan, runtime: &'a Runtime) -> Self {
-        Self { graph, plan, runtime, guard_failed: false.into(), check_due: false.into() }
+        let (profiles, guard_failed, check_due) = Default::default();
+        Self { graph, plan, runtime, profiles, guard_failed, check_due }
+    }
+
+    pub fn profiled(self, profiles: Option<Profiles>) -> Self {
+        Self { profiles, ..self }
     }
 
     /// A rank that is ready to start. `input` gives contiguous arrays.
@@ -65,7 +72,7 @@ impl<'a> Run<'a> {
             });
         }
         let end = self.plan.commit;
-        Ok(Rank { run: self, memories, next: 0, end, unchecked_work: 0, transfer: None })
+        Ok(Rank { run: self, memories, number: 0, next: 0, end, unchecked_work: 0, transfer: None })
     }
 
     /// Memory is taken for a whole run at once, so its lack is laid to the largest tensor.
@@ -138,7 +145,7 @@ impl Rank<'_> {
             if matches!(step.action, Action::Communicate(_)) {
                 return Ok(Stop::Collective);
             }
-            self.perform(step, runtime.machine())
+            self.timed(step, |rank| rank.perform(step, runtime.machine()).map(|()| Progress::Done))
                 .map_err(|error| graph.nodes[step.node].blame(error))?;
             self.next += 1;
             self.unchecked_work = self.unchecked_work.saturating_add(step.work);
@@ -149,6 +156,20 @@ impl Rank<'_> {
             }
         }
         Ok(Stop::End)
+    }
+
+    /// Does `work` on `step`, and reports it to the open profiles.
+    #[inline]
+    fn timed(
+        &mut self,
+        step: &Step,
+        work: impl FnOnce(&mut Self) -> Result<Progress>,
+    ) -> Result<Progress> {
+        let Some(profiles) = &self.run.profiles else { return work(self) };
+        let (start, progress) = (profiles.now(), work(self)?);
+        let is_done = progress == Progress::Done;
+        timing::report(profiles, self.run.graph, step, self.number, start, is_done);
+        Ok(progress)
     }
 
     fn perform(&self, step: &Step, machine: &Machine) -> Result<()> {
@@ -191,6 +212,7 @@ impl Rank<'_> {
 
 impl Schedule for Rank<'_> {
     fn advance(&mut self, port: &Port) -> Result<Progress> {
+        self.number = port.rank();
         loop {
             match self.compute()? {
                 Stop::End => return Ok(Progress::Done),
@@ -202,7 +224,8 @@ impl Schedule for Rank<'_> {
                     let Run { graph, plan, .. } = self.run;
                     let step = &plan.steps[self.next];
                     let blame = |error| graph.nodes[step.node].blame(error);
-                    if self.communicate(step, port).map_err(blame)? == Progress::Paused {
+                    let progress = self.timed(step, |rank| rank.communicate(step, port));
+                    if progress.map_err(blame)? == Progress::Paused {
                         return Ok(Progress::Paused);
                     }
                     self.next += 1;

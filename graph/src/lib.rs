@@ -17,6 +17,7 @@ mod program;
 mod protobuf;
 mod report;
 mod shard;
+mod timing;
 mod trace;
 mod verify;
 

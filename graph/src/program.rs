@@ -128,7 +128,7 @@ impl Program {
         for input in 0..self.feeds.len() {
             inputs.push(self.feed(session, input, self.plan.accesses[input], arguments, count)?);
         }
-        let run = Run::new(graph, &self.plan, &self.runtime);
+        let run = Run::new(graph, &self.plan, &self.runtime).profiled(session.profiles());
         let mut ranks: SmallVec<[_; 1]> = SmallVec::with_capacity(count);
         for rank in 0..count {
             ranks.push(run.rank(|input| inputs[input].get(rank).unwrap_or(&inputs[input][0]))?);

@@ -29,6 +29,9 @@ intercepts: set[object] = set()
 dump: Dump | None = None
 """The dump that is on."""
 
+profiles: set[object] = set()
+"""The profiles that are open, on any thread."""
+
 # Nothing announces a change to the environment, and asking `os.environ` would cost several times
 # as much as the call of a cell. So its own dict is read.
 environment: dict[str | bytes, str | bytes] = vars(os.environ)["_data"]
@@ -38,6 +41,7 @@ DUMP_VARIABLE = os.environ.encodekey("MINDSPORE_DUMP_CONFIG")
 class _Thread(_local):
     recording: Recording | None = None
     scopes: Scopes | None = None  # Set during an iteration of a dump.
+    profiled_scopes: Scopes | None = None
 
 
 thread = _Thread()

@@ -42,6 +42,16 @@ def test_a_blank_line_ends_a_cell_magic(repl):
     assert repl.enter("%run stop.py") == "no data"
 
 
+def test_profile_magic_counts_the_cells_lines(repl, tmp_path):
+    repl.enter("import sporeling as ms")
+    repl.continue_with("%%profile --trace 'a trace.json'\r", margin=0)
+    repl.continue_with("y = ms.Tensor([2.0]).square()\r", margin=0)
+    repl.press("\r")
+    assert repl.enter("_.to_dict()['line'][0]['name']") == "'<profiled cell 1>:2'"
+    assert repl.enter("y.item()") == "4.0"
+    assert "Square" in (tmp_path / "a trace.json").read_text()
+
+
 def test_a_program_can_read_a_line(repl):
     repl.send("name = input('who? ')\r")
     repl.wait(lambda: repl.before_cursor == "who? ")

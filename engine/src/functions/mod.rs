@@ -30,7 +30,7 @@ const fn function(
     parameters: &'static str,
     run: fn(&Call) -> Result<Arg>,
 ) -> Function {
-    let (mut arity, mut at) = (1, 0);
+    let (mut arity, mut at) = (!parameters.is_empty() as usize, 0);
     while at < parameters.len() {
         arity += (parameters.as_bytes()[at] == b' ') as usize;
         at += 1;
@@ -61,7 +61,7 @@ impl Function {
     }
 
     pub fn parameters(&self) -> impl Iterator<Item = &'static str> {
-        self.parameters.split(' ')
+        self.parameters.split_whitespace()
     }
 
     #[inline]

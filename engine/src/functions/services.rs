@@ -5,9 +5,13 @@ use eager::{Parallel, ParallelMode};
 use serde_json::Value as Json;
 
 use super::{Function, function};
-use crate::{Arg, Call};
+use crate::{Arg, Call, profile};
 
-pub const FUNCTIONS: &[Function] = &[function("set_parallel", "settings", set_parallel)];
+pub const FUNCTIONS: &[Function] = &[
+    function("set_parallel", "settings", set_parallel),
+    function("open_profile", "", open_profile),
+    function("close_profile", "key", close_profile),
+];
 
 fn record(call: &Call, at: usize) -> Result<Json> {
     serde_json::from_str(call.text(at)?)
@@ -32,4 +36,20 @@ fn set_parallel(call: &Call) -> Result<Arg> {
         gradients_mean: flag("gradients_mean")?,
     });
     Ok(Arg::None)
+}
+
+/// Gives the key that closes the profile.
+fn open_profile(call: &Call) -> Result<Arg> {
+    if let Some(tracer) = call.session.tracer() {
+        tracer.abandon(call.session, "opens a profile")?;
+    }
+    Ok(Arg::Scalar((call.session.open_profile() as i64).into()))
+}
+
+/// Gives the totals and the timeline.
+fn close_profile(call: &Call) -> Result<Arg> {
+    let log = call.session.close_profile(call.int(0)? as u64);
+    let log = log.ok_or_else(|| error!(Runtime, "a profile ends on the thread that began it"))?;
+    let texts = [profile::totals(&log).to_string(), profile::timeline(&log)];
+    Ok(Arg::List(texts.map(Arg::Text).into()))
 }

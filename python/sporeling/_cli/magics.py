@@ -1,12 +1,17 @@
 """Sporeling's own magics."""
 
+import linecache
+import shlex
 from collections.abc import Collection
+from itertools import count
 
 from IPython.core.error import UsageError
 from IPython.core.interactiveshell import InteractiveShell
 
-from sporeling import context
+from sporeling import _profile, context
 from sporeling._cli import status
+
+_profiled_cells = count(1)
 
 
 def mode(line: str) -> None:
@@ -27,6 +32,35 @@ def device(line: str) -> None:
         context.set_context(device_target=_choose("device", line))
     else:
         print(status.device())
+
+
+def profile(line: str, cell: str) -> _profile.Profile:
+    """Run the cell, and show what its operators cost by operator, cell and line.
+
+    %%profile [--trace FILE]
+
+    --trace FILE    also saves the timeline, which Perfetto opens
+
+    The result is the profile, so `_.table("line", rows=None)` shows more.
+    """
+    match shlex.split(line):
+        case []:
+            path = None
+        case ["--trace", path]:
+            pass
+        case _:
+            raise UsageError("use %%profile, or %%profile --trace FILE")
+    shell = InteractiveShell.instance()
+    # The first line stays, so that lines have the numbers that the user sees.
+    source = "\n" + shell.transform_cell(cell)
+    name = f"<profiled cell {next(_profiled_cells)}>"
+    linecache.cache[name] = (len(source), None, source.splitlines(keepends=True), name)
+    code = compile(source, name, "exec")
+    with _profile.profile() as result:
+        exec(code, shell.user_global_ns, shell.user_ns)
+    if path is not None:
+        result.save_trace(path)
+    return result
 
 
 def rust(line: str, cell: str) -> None:

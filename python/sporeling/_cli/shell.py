@@ -51,7 +51,8 @@ class Shell(InteractiveShell):
         shell.alias_manager.soft_define_alias("clear", "clear")
         for magic in (magics.mode, magics.device):
             shell.register_magic_function(magic)
-        shell.register_magic_function(magics.rust, "cell")
+        for cell_magic in (magics.profile, magics.rust):
+            shell.register_magic_function(cell_magic, "cell")
         return shell
 
     def init_user_ns(self) -> None:

@@ -40,11 +40,14 @@ def _draw(subject: object) -> Picture:
     from sporeling._display import cell, plan, tensor
     from sporeling._explain import Explanation
     from sporeling._native import Tensor
+    from sporeling._profile import Profile
     from sporeling.nn import Cell
 
     if isinstance(subject, Tensor):
         return tensor.draw(subject)
     if isinstance(subject, Cell):
         return cell.draw(subject)
+    if isinstance(subject, Profile):
+        return subject._picture()
     assert isinstance(subject, Explanation)
     return Picture(repr(subject), plan.draw(subject.to_dict()))

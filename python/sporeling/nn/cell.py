@@ -10,7 +10,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence, ValuesView
 from typing import Any, Self
 
-from sporeling import _checks, _display, _dump, _native, _state
+from sporeling import _checks, _display, _dump, _native, _profile, _state
 from sporeling._compile import GraphCache, Jitted
 from sporeling._compile_survey import methods_of
 from sporeling._native import DType, Tensor
@@ -83,6 +83,8 @@ class Cell:
                 return (self._compiled_graphs or self._graph_cache()).call(args, kwargs)
             if _state.dump or DUMP_VARIABLE in environment:
                 return _dump.call_cell(self, args, kwargs)
+            if _state.profiles:
+                return _profile.call_cell(self, args, kwargs)
             return self._run_uncompiled(*args, **kwargs)
         # Passing on an empty dict would copy it.
         return self.construct(*args, **kwargs) if kwargs else self.construct(*args)

@@ -1,0 +1,41 @@
+//! Reports a replay's steps to the open profiles.
+
+use std::time::Duration;
+
+use eager::{Cost, Profiles, Site};
+use ops::Operator;
+
+use crate::Graph;
+use crate::plan::{Action, Place, Step};
+
+/// Reports the time since `start`. A collective comes in stretches, and counts once it `is_done`.
+#[cold]
+pub fn report(
+    profiles: &Profiles,
+    graph: &Graph,
+    step: &Step,
+    rank: usize,
+    start: Duration,
+    is_done: bool,
+) {
+    let mut cost = Cost { time: profiles.now().saturating_sub(start), ..Cost::default() };
+    let node = &graph.nodes[step.node];
+    let mut name = node.label;
+    let bytes = |place: &Place| place.geometry.count() as u64 * place.dtype.size() as u64;
+    match &step.action {
+        Action::Communicate(collective) => {
+            name = collective.kind();
+            let sent = collective.bytes_sent(&graph.types[node.inputs[0]]);
+            cost.sent_bytes = if is_done { sent as u64 } else { 0 };
+        }
+        Action::Transfer => {
+            name = node.op.name();
+            (cost.copies, cost.copied_bytes) = (1, bytes(&step.outputs[0]));
+        }
+        _ => {}
+    }
+    if is_done {
+        (cost.calls, cost.bytes) = (1, step.inputs.iter().chain(&step.outputs).map(bytes).sum());
+    }
+    profiles.report(Site::new(name, &node.origin, node.device), Some(rank), start, cost);
+}
