@@ -165,7 +165,8 @@ macro_rules! operators {
 }
 
 operators! {
-    Unary, Binary, Select, Cast, AddN, Activation,
+    Unary, Binary, Select, Cast, AddN, Activation, GeluGrad,
+    LayerNorm, LayerNormGrad,
     Reduce, Mean, ArgExtreme, ArgExtremeWithValue, CumSum,
     MatMul, BiasAdd, BiasAddGrad,
     Softmax, SoftmaxCrossEntropy,

@@ -1,4 +1,4 @@
-"""Plain NumPy definitions of convolution, pooling and batch normalisation."""
+"""Plain NumPy definitions of convolution, pooling and normalisation."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -54,3 +54,9 @@ def moments(x, ddof=0):
 
 def batch_norm(x, scale, bias, mean, variance, eps=1e-5):
     return ((x.swapaxes(1, -1) - mean) / np.sqrt(variance + eps) * scale + bias).swapaxes(1, -1)
+
+
+def layer_norm(x, gamma=1, beta=0, axis=-1, eps=1e-5):
+    axes = tuple(range(axis % x.ndim, x.ndim))
+    mean, variance = x.mean(axes, keepdims=True), x.var(axes, keepdims=True)
+    return (x - mean) / np.sqrt(variance + eps) * gamma + beta, mean, variance

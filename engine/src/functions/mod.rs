@@ -4,6 +4,7 @@ pub mod arithmetic;
 pub mod collectives;
 mod creation;
 mod elementwise;
+mod layer_norm;
 mod layers;
 mod products;
 mod reduction;
@@ -48,6 +49,7 @@ impl Function {
             slicing::FUNCTIONS,
             products::FUNCTIONS,
             layers::FUNCTIONS,
+            layer_norm::FUNCTIONS,
             creation::FUNCTIONS,
             state::FUNCTIONS,
             collectives::FUNCTIONS,

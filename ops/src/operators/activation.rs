@@ -7,6 +7,10 @@ use devices::Real;
 
 use super::prelude::*;
 
+/// The polynomial inside the tanh form of GELU, doubled. The first is `2 √(2 / π)`.
+const GELU_LINEAR: f64 = 2.0 * FRAC_2_SQRT_PI * FRAC_1_SQRT_2;
+const GELU_CUBIC: f64 = 0.044715 * GELU_LINEAR;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Activation {
     Gelu { tanh_form: bool },
@@ -49,7 +53,10 @@ impl Operator for Activation {
         let positive = || b.with(Greater, x, 0.0);
         let hard_sigmoid = || b.with(Div, &relu6(b, &b.with(Add, x, 3.0)?)?, 6.0);
         let y = match *self {
-            Self::Gelu { tanh_form } => gelu(b, x, tanh_form)?,
+            Self::Gelu { tanh_form } => {
+                let square = tanh_form.then(|| b.unary(Unary::Square, x)).transpose()?;
+                b.mul(x, &gelu_step(b, x, square.as_ref())?)?
+            }
             Self::Silu => b.mul(x, &b.unary(Unary::Sigmoid, x)?)?,
             Self::Softplus => softplus(b, x)?,
             Self::Relu6 => relu6(b, x)?,
@@ -70,20 +77,59 @@ impl Operator for Activation {
         Ok(smallvec![b.cast(&y, inputs[0].dtype())?])
     }
 
+    fn reads(&self) -> Option<Reads> {
+        matches!(self, Self::Gelu { .. }).then_some(Reads::INPUTS)
+    }
+
+    fn gradient<B: Builder>(&self, b: &B, g: &Backward<B::Value>) -> Result<Gradients<B::Value>> {
+        let &Self::Gelu { tanh_form } = self else { unreachable!("only GELU has a rule") };
+        g.only(0, || b.apply(GeluGrad { tanh_form }, &[g.seed(), &g.inputs[0]]))
+    }
+
     super::elementwise_factors!();
 }
 
-fn gelu<B: Builder>(b: &B, x: &B::Value, tanh_form: bool) -> Result<B::Value> {
-    let step = if tanh_form {
-        // (1 + tanh u) / 2 is sigmoid(2u), which keeps its accuracy far below zero.
-        let scale = 2.0 * FRAC_2_SQRT_PI * FRAC_1_SQRT_2;
-        let cubic = b.with(Mul, &b.unary(Unary::Square, x)?, 0.044715 * scale)?;
-        b.unary(Unary::Sigmoid, &b.mul(x, &b.with(Add, &cubic, scale)?)?)?
-    } else {
+/// Takes `(dy, x)`. Going back through GELU's parts would keep five tensors, and this keeps one.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct GeluGrad {
+    pub tanh_form: bool,
+}
+
+impl Operator for GeluGrad {
+    fn name(&self) -> &'static str {
+        "GeLUGrad"
+    }
+
+    fn infer(&self, inputs: &[&TensorType]) -> Result<Types> {
+        like(inputs[0])
+    }
+
+    fn expand<B: Builder>(&self, b: &B, inputs: &[&B::Value]) -> Result<Values<B::Value>> {
+        let x = &b.widen(inputs[1])?;
+        let square = b.unary(Unary::Square, x)?;
+        let step = gelu_step(b, x, self.tanh_form.then_some(&square))?;
+        let (bell, rate) = if self.tanh_form {
+            let rate = b.with(Add, &b.with(Mul, &square, 3.0 * GELU_CUBIC)?, GELU_LINEAR)?;
+            (b.mul(&step, &b.taken_from(1.0, &step)?)?, rate)
+        } else {
+            (b.unary(Unary::Exp, &b.with(Mul, &square, -0.5)?)?, b.number(GELU_LINEAR / 4.0, x)?)
+        };
+        let slope = b.add(&step, &b.mul(&b.mul(&bell, x)?, &rate)?)?;
+        Ok(smallvec![b.cast(&b.mul(&b.widen(inputs[0])?, &slope)?, inputs[0].dtype())?])
+    }
+
+    super::elementwise_factors!();
+}
+
+/// What GELU multiplies `x` by: in the tanh form if given the square of `x`, and else exactly.
+fn gelu_step<B: Builder>(b: &B, x: &B::Value, square: Option<&B::Value>) -> Result<B::Value> {
+    let Some(square) = square else {
         let erf = b.unary(Unary::Erf, &b.with(Mul, x, FRAC_1_SQRT_2)?)?;
-        b.with(Mul, &b.with(Add, &erf, 1.0)?, 0.5)?
+        return b.with(Mul, &b.with(Add, &erf, 1.0)?, 0.5);
     };
-    b.mul(x, &step)
+    // (1 + tanh u) / 2 is sigmoid(2u), which keeps its accuracy far below zero.
+    let factor = b.with(Add, &b.with(Mul, square, GELU_CUBIC)?, GELU_LINEAR)?;
+    b.unary(Unary::Sigmoid, &b.mul(x, &factor)?)
 }
 
 /// Selects in place of `abs`, so that every derivative is right at zero too.

@@ -9,6 +9,7 @@ mod dropout;
 mod elementwise;
 mod indexing;
 mod joining;
+mod layer_norm;
 mod matmul;
 mod normalization;
 mod reduction;
@@ -18,7 +19,7 @@ mod update;
 mod view;
 mod window;
 
-pub use activation::Activation;
+pub use activation::{Activation, GeluGrad};
 pub use builtin::{Duplicate, Guard, ShardLike, Transfer};
 pub use collective::Communicate;
 pub use convolution::{Convolution, Pooling, image_shape};
@@ -27,6 +28,7 @@ pub use dropout::Dropout;
 pub use elementwise::{AddN, Cast, Select};
 pub use indexing::{Gather, GatherGrad, OneHot, Scatter, WrapIndices};
 pub use joining::{Concat, Stack, Tile};
+pub use layer_norm::{LayerNorm, LayerNormGrad};
 pub use matmul::{BiasAdd, BiasAddGrad, MatMul};
 pub use normalization::{
     BatchNorm, ChannelAffine, ChannelMoment, ChannelSums, MovingAverage, channel_size,

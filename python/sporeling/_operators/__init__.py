@@ -8,6 +8,7 @@ from sporeling._operators import (
     creation,
     gradients,
     images,
+    layer_norm,
     losses,
     products,
     random,
@@ -24,6 +25,7 @@ FAMILIES = {
     "nn_ops": activations.table.rows
     + losses.table.rows
     + images.table.rows
+    + layer_norm.table.rows
     + regularizers.table.rows,
     "array_ops": (
         shapes.table.rows + selection.table.rows + creation.table.rows + conversions.table.rows

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     arg_min_with_value: _Several
     batch_norm: _Several
     dropout: _Several
+    layer_norm: _Several
     softmax_cross_entropy: _Several
     split: _Several
     split_evenly: _Several

@@ -21,7 +21,8 @@ from sporeling.nn.layer.activation import (
 from sporeling.nn.layer.basic import Dense, Dropout, Flatten, Identity
 from sporeling.nn.layer.container import CellList, SequentialCell
 from sporeling.nn.layer.conv import Conv2d
-from sporeling.nn.layer.normalization import BatchNorm1d, BatchNorm2d
+from sporeling.nn.layer.embedding import Embedding
+from sporeling.nn.layer.normalization import BatchNorm1d, BatchNorm2d, LayerNorm
 from sporeling.nn.layer.pooling import AvgPool2d, MaxPool2d
 
 __all__ = [
@@ -34,10 +35,12 @@ __all__ = [
     "Conv2d",
     "Dense",
     "Dropout",
+    "Embedding",
     "Flatten",
     "HSigmoid",
     "HSwish",
     "Identity",
+    "LayerNorm",
     "LeakyReLU",
     "LogSigmoid",
     "LogSoftmax",

@@ -1,7 +1,8 @@
-"""Batch normalisation layers."""
+"""Batch and layer normalisation."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from sporeling import _checks
@@ -13,7 +14,7 @@ from sporeling.nn.cell import Cell
 from sporeling.nn.layer._weights import initial
 from sporeling.ops import operations as P
 
-__all__ = ["BatchNorm1d", "BatchNorm2d"]
+__all__ = ["BatchNorm1d", "BatchNorm2d", "LayerNorm"]
 
 
 class _BatchNorm(Cell):
@@ -89,3 +90,42 @@ class BatchNorm2d(_BatchNorm):
     """
 
     _ranks = (4,)
+
+
+class LayerNorm(Cell):
+    """Gives the axes from `begin_norm_axis` on the mean `beta` and the deviation `gamma`.
+
+    `normalized_shape` is the shape of those two, which is that of the input's axes from
+    `begin_params_axis` on. To shard the layer, shard its `layer_norm`.
+    """
+
+    def __init__(
+        self,
+        normalized_shape: Sequence[int],
+        begin_norm_axis: int = -1,
+        begin_params_axis: int = -1,
+        gamma_init: Any = "ones",
+        beta_init: Any = "zeros",
+        epsilon: float = 1e-7,
+        dtype: object = float32,
+    ) -> None:
+        super().__init__()
+        if not isinstance(normalized_shape, tuple | list):
+            raise _checks.wrong_type("LayerNorm", "normalized_shape", "a tuple", normalized_shape)
+        shape = tuple(_checks.integer("LayerNorm", "each size", n, 1) for n in normalized_shape)
+        self.normalized_shape, self.epsilon = normalized_shape, epsilon
+        self.begin_norm_axis, self.begin_params_axis = begin_norm_axis, begin_params_axis
+        self.gamma = Parameter(
+            initial("LayerNorm", "gamma_init", gamma_init, shape, dtype), "gamma"
+        )
+        self.beta = Parameter(initial("LayerNorm", "beta_init", beta_init, shape, dtype), "beta")
+        self.layer_norm = P.LayerNorm(begin_norm_axis, begin_params_axis, epsilon)
+
+    def construct(self, input_x: Tensor) -> Any:
+        return self.layer_norm(input_x, self.gamma, self.beta)[0]
+
+    def extend_repr(self) -> str:
+        return (
+            f"normalized_shape={self.normalized_shape}, begin_norm_axis={self.begin_norm_axis}, "
+            f"begin_params_axis={self.begin_params_axis}, gamma={self.gamma!r}, beta={self.beta!r}"
+        )
