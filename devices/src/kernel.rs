@@ -59,8 +59,13 @@ pub enum Kernel {
     /// NumPy's `take`. The second input holds `Int64` indices; one outside the axis is an error.
     Gather { axis: usize },
     /// The reverse of `Gather`. Inputs: a base, indices, and updates shaped as `Gather`'s output.
-    /// Updates are added to a copy of the base or, without `add`, replace it, the last one winning.
-    Scatter { axis: usize, add: bool },
+    /// Updates are combined with a copy of the base in turn, or else replace it, the last winning.
+    Scatter { axis: usize, combine: Option<Binary> },
+    /// The `Int64` indices that sort along `axis`, as many as the output has room for. Ties keep
+    /// their order, and NaN is above every number.
+    Order { axis: usize, descending: bool },
+    /// Stands for an operator that has none, and always fails.
+    Missing,
     /// The input is a `UInt64` key of shape `[2]`. An element's value depends only on the key and
     /// on the position that `window` gives its index, so a slice can be drawn without the whole.
     Random { distribution: Distribution, window: Geometry },
@@ -247,6 +252,7 @@ impl Kernel {
 
     /// Whether well-typed operands can make the kernel return an error.
     pub fn can_fail(&self) -> bool {
-        matches!(self, Self::WrapIndices { .. } | Self::Gather { .. } | Self::Scatter { .. })
+        use Kernel::*;
+        matches!(self, WrapIndices { .. } | Gather { .. } | Scatter { .. } | Missing)
     }
 }

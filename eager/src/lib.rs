@@ -11,6 +11,7 @@ mod dispatch;
 mod execute;
 mod files;
 mod host;
+mod kept;
 mod observe;
 mod origin;
 mod profile;

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, Ordering::Relaxed};
 use devices::{Device, Machine, Result, error};
 use parking_lot::{Mutex, MutexGuard};
 
+use crate::kept::Kept;
 use crate::{Context, Files, Host, Parallel, RandomState};
 
 /// Work on fewer elements than this is over before another of the host's threads could start.
@@ -31,6 +32,7 @@ pub struct Runtime {
     random: Mutex<RandomState>,
     announced: [AtomicBool; Device::ALL.len()],
     next_id: AtomicU64,
+    pub kept: Kept,
 }
 
 impl Runtime {
@@ -49,6 +51,7 @@ impl Runtime {
             random: Mutex::default(),
             announced: Default::default(),
             next_id: AtomicU64::new(1),
+            kept: Kept::default(),
         })
     }
 

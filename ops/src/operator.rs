@@ -175,6 +175,8 @@ operators! {
     Reshape, Transpose, BroadcastTo, Slice, SliceGrad, Window, WriteWindow,
     Concat, Stack, Tile,
     WrapIndices, Gather, GatherGrad, Scatter, OneHot,
+    Lookup, SegmentReduce, ScatterWith, GatherNd, ScatterNd, TakeAlong, TakeAlongGrad, Order, Sort,
+    L2Normalize, PRelu, Difference, DropoutDoMask, RunningSum, ConvolutionTranspose, Opaque,
     Fill, Range, Constant, Random,
     Optimizer, CountStep,
     Duplicate, Transfer, ShardLike, Guard, Communicate,

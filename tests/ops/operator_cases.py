@@ -6,6 +6,7 @@ Axis 0 mostly has a size that 4 divides, so that the cases are really cut over f
 import numpy as np
 import operator_references as ref
 from layer_cases import LAYER_DRAWS, LAYERS
+from lookup_cases import LOOKUP_DRAWS, LOOKUP_WRITES, LOOKUPS
 from operator_harness import Case, Input, given, mask, real, whole
 
 import sporeling as ms
@@ -411,10 +412,12 @@ CASES = [
     *CONVERSIONS,
     *LOSSES,
     *LAYERS,
+    *LOOKUPS,
 ]
 
 # The reference gives what the first tensor holds afterwards.
 WRITES = [
+    *LOOKUP_WRITES,
     Case("assign", lambda x, y: np.broadcast_to(y, x.shape).astype(x.dtype), INTS, ROW),
     Case("assign_add", np.add, X, X),
     Case("assign_sub", lambda x: x - 2, INTS, 2),
@@ -441,6 +444,7 @@ MANY = (200, 100)
 BULK = given(np.zeros(MANY))
 DRAWS = [
     *LAYER_DRAWS,
+    *LOOKUP_DRAWS,
     Case("rand", lambda: ("float32", 0.5, 12**-0.5), *MANY),
     Case("rand", lambda: ("float16", 0.5, 12**-0.5), MANY, dtype=ms.float16),
     Case("randn", lambda: ("float32", 0, 1), *MANY),

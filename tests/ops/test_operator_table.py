@@ -11,6 +11,7 @@ from operator_harness import ROW_NAMED, assert_matches, central_difference, leav
 
 import sporeling as ms
 from sporeling import Tensor, _native, _operators
+from sporeling.ops import _declared
 
 
 def each(cases):
@@ -184,7 +185,7 @@ def test_no_two_rows_share_a_name():
 
 def test_every_engine_function_has_a_row_or_a_test_of_its_own():
     own_tests = Path(__file__).with_name("test_engine_functions.py")
-    files = [*Path(_operators.__file__).parent.glob("*.py"), own_tests]
+    files = [*Path(_operators.__file__).parent.glob("*.py"), own_tests, Path(_declared.__file__)]
     used = {name for file in files for name in re.findall(r"engine\.(\w+)", file.read_text())}
     package = "".join(file.read_text() for file in Path(_native.__file__).parent.glob("**/*.py"))
     services = set(re.findall(r'_services\.(?:call|tell)\(\s*"(\w+)"', package))

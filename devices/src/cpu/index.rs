@@ -98,7 +98,7 @@ pub fn gather(
 pub fn scatter(
     machine: &Machine,
     axis: usize,
-    add: bool,
+    combine: Option<Binary>,
     [base, indices, updates]: [&Operand; 3],
     out: &Operand,
 ) -> Result<()> {
@@ -106,8 +106,8 @@ pub fn scatter(
     let checked = Checked::new(machine, indices, size)?;
     let indices = checked.get();
     assert_eq!(updates.count(), outer * indices.len() * inner);
-    let dtype = if add { working(out.dtype()) } else { out.dtype() };
-    let sum = rows::binary(Binary::Add, dtype).filter(|_| add);
+    let dtype = if combine.is_some() { working(out.dtype()) } else { out.dtype() };
+    let sum = combine.and_then(|combine| rows::binary(combine, dtype));
     let updates = Staged::dense(machine, updates, dtype)?;
     compute_as(machine, dtype, out, &|out| {
         copy(machine, base, out)?;

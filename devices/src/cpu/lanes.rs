@@ -44,6 +44,40 @@ fn first_best<T: Number>(
     out.iter_mut().zip(best).for_each(|(out, (_, at))| *out = at);
 }
 
+pub fn order(
+    machine: &Machine,
+    axis: usize,
+    descending: bool,
+    x: &Operand,
+    out: &Operand,
+) -> Result<()> {
+    let (dtype, length) = (working(x.dtype()), out.shape()[axis]);
+    let x = Staged::typed(machine, x, dtype)?;
+    with_number!(dtype, T => for_each_sheet(machine, axis, &x.operand(), out, length, &|lanes, out| {
+        first_in_order::<T>(lanes, out, descending)
+    }));
+    Ok(())
+}
+
+fn first_in_order<T: Number>(lanes: ArrayView2<T>, mut out: ArrayViewMut2<i64>, descending: bool) {
+    // With the index as a last resort the order is total, so unstable algorithms serve.
+    let compare = |(a, i): &(T, i64), (b, j): &(T, i64)| {
+        let rising = a.partial_cmp(b).unwrap_or_else(|| a.is_nan().cmp(&b.is_nan()));
+        if descending { rising.reverse() } else { rising }.then(i.cmp(j))
+    };
+    let mut pairs = Vec::new();
+    for (lane, mut out) in lanes.outer_iter().zip(out.outer_iter_mut()) {
+        pairs.clear();
+        pairs.extend(lane.iter().copied().zip(0..));
+        if out.len() < pairs.len() {
+            pairs.select_nth_unstable_by(out.len(), compare);
+            pairs.truncate(out.len());
+        }
+        pairs.sort_unstable_by(compare);
+        out.iter_mut().zip(&pairs).for_each(|(out, (_, index))| *out = *index);
+    }
+}
+
 pub fn cumulative_sum(machine: &Machine, axis: usize, x: &Operand, out: &Operand) -> Result<()> {
     let (dtype, length) = (working(x.dtype()), x.shape()[axis]);
     let x = Staged::typed(machine, x, dtype)?;

@@ -89,9 +89,14 @@ fn launch_other(
             index::wrap(machine, size, negatives, indices, out)
         }
         (&Gather { axis }, [x, indices], [out]) => index::gather(machine, axis, x, indices, out),
-        (&Scatter { axis, add }, [base, indices, updates], [out]) => {
-            index::scatter(machine, axis, add, [base, indices, updates], out)
+        (&Scatter { axis, combine }, [base, indices, updates], [out]) => {
+            index::scatter(machine, axis, combine, [base, indices, updates], out)
         }
+        (&Order { axis, descending }, [x], [out]) => {
+            lanes::order(machine, axis, descending, x, out)
+        }
+        (Missing, ..) => Err(crate::error!(Runtime, "it has no kernel, so it cannot run")
+            .with_help("`compile` and `explain` work without one")),
         (Random { distribution, window }, [key], [out]) => {
             random::draw(machine, *distribution, window, key, out)
         }

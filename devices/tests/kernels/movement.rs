@@ -141,7 +141,7 @@ fn scatter() {
             };
         }
         check(
-            &Kernel::Scatter { axis, add },
+            &Kernel::Scatter { axis, combine: add.then_some(devices::Binary::Add) },
             &[&base, &indices, &updates],
             (&shape, dtype),
             &expected,
@@ -173,8 +173,10 @@ fn a_bad_index_is_named() {
     let index = |value, dtype| dense(&[1], dtype, |_| value);
     let [x, one, wrapped] = [(3, DType::Int8), (1, DType::Int8), (1, DType::Int64)]
         .map(|(size, dtype)| output(&[size], dtype));
-    let (wrap, scatter) =
-        (Kernel::WrapIndices { size: 3, negatives: true }, Kernel::Scatter { axis: 0, add: true });
+    let (wrap, scatter) = (
+        Kernel::WrapIndices { size: 3, negatives: true },
+        Kernel::Scatter { axis: 0, combine: None },
+    );
     for (kernel, inputs, out, named) in [
         (&wrap, vec![&index(Scalar::Int(-4), DType::Int8)], &wrapped, "-4"),
         (

@@ -131,7 +131,7 @@ impl Arithmetic {
 }
 
 /// The type to which tensors and plain numbers are promoted together.
-fn joint_dtype(args: &[&Arg]) -> Result<DType> {
+pub(super) fn joint_dtype(args: &[&Arg]) -> Result<DType> {
     let (mut strong, mut weak) = (None, DType::Bool);
     for arg in args {
         match (arg, construct::weak_dtype(arg)) {

@@ -2,13 +2,13 @@
 
 use devices::{
     ConvolutionPart, DType, Distribution, Divisor, PoolKind, Real, Result, ShapeText, Slide,
-    Sliding, bail,
+    Sliding, TensorType, bail,
 };
 use eager::{Stream, Value};
 use ops::shapes::check_float;
 use ops::{
-    BatchNorm, Builder, ChannelMoment, Convolution, Dropout, MovingAverage, Operator, Pooling,
-    Random, Typed, channel_size, image_shape,
+    BatchNorm, Builder, ChannelMoment, Convolution, ConvolutionTranspose, Dropout, MovingAverage,
+    Operator, Pooling, Random, Typed, channel_size, image_shape,
 };
 
 use super::{Function, function};
@@ -16,6 +16,11 @@ use crate::{Arg, Call};
 
 pub const FUNCTIONS: &[Function] = &[
     function("conv2d", "x weight out_channel group kernel_size stride dilation padding", conv2d),
+    function(
+        "conv2d_transpose",
+        "x weight input_size group kernel_size stride dilation padding",
+        conv2d_transpose,
+    ),
     function(
         "max_pool2d",
         "x kernel_size stride dilation padding ceil_mode return_indices",
@@ -85,6 +90,20 @@ fn conv2d(c: &Call) -> Result<Arg> {
     }
     let sliding = sliding(c, 4, [height, width], false)?;
     let op = Convolution { sliding, groups: c.size(3)?, gives: ConvolutionPart::Output };
+    c.give(c.session.apply(op, &[&x, &weight])?)
+}
+
+/// The gradient of the input, of shape `input_size`, of the convolution whose result is like `x`.
+fn conv2d_transpose(c: &Call) -> Result<Arg> {
+    let (x, weight, size) = (c.value(0)?, c.value(1)?, sizes::<4>(c, 2, 0)?);
+    let (sliding, groups) = (sliding(c, 4, [size[2], size[3]], false)?, c.size(3)?);
+    let forward = Convolution { sliding, groups, gives: ConvolutionPart::Output };
+    let made = forward.infer(&[&TensorType::new(&size, x.dtype()), weight.ty()])?.remove(0);
+    if made.shape[..] != *x.shape() {
+        let (size, made, x) = (ShapeText(&size), ShapeText(&made.shape), ShapeText(x.shape()));
+        bail!(Value, "a result of shape {size} needs an input of shape {made}, not {x}");
+    }
+    let op = ConvolutionTranspose(Convolution { gives: ConvolutionPart::Input, ..forward });
     c.give(c.session.apply(op, &[&x, &weight])?)
 }
 

@@ -3,9 +3,12 @@
 pub mod arithmetic;
 pub mod collectives;
 mod creation;
+mod declared;
 mod elementwise;
+mod formulas;
 mod layer_norm;
 mod layers;
+mod lookups;
 mod products;
 mod reduction;
 mod services;
@@ -47,6 +50,9 @@ impl Function {
             reduction::FUNCTIONS,
             shape::FUNCTIONS,
             slicing::FUNCTIONS,
+            lookups::FUNCTIONS,
+            formulas::FUNCTIONS,
+            declared::FUNCTIONS,
             products::FUNCTIONS,
             layers::FUNCTIONS,
             layer_norm::FUNCTIONS,

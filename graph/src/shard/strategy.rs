@@ -14,7 +14,7 @@ pub fn input_cuts(rule: &Rule, op: &Op, strategy: &Strategy) -> Result<Vec<Cut>>
         // MindSpore's strategy for this operator describes its output.
         (dims[0], types[0]) = (rule.factors.outputs[0].clone(), rule.outputs[0]);
     }
-    if matches!(op, Op::Dropout(_)) {
+    if matches!(op, Op::Dropout(_) | Op::DropoutDoMask(_)) {
         // The draws are no input of the user's.
         dims.truncate(1);
         types.truncate(1);

@@ -158,7 +158,7 @@ impl Operator for Scatter {
     }
 
     fn form(&self) -> Form {
-        Form::Kernel(Kernel::Scatter { axis: self.axis, add: self.add })
+        Form::Kernel(Kernel::Scatter { axis: self.axis, combine: self.add.then_some(Binary::Add) })
     }
 
     fn reads(&self) -> Option<Reads> {
@@ -177,6 +177,13 @@ impl Operator for Scatter {
                 _ => b.masked(&self.winners(b, g)?, &picked()?)?,
             }))
         })
+    }
+
+    fn factors(&self, inputs: &[&TensorType], _: &[&TensorType]) -> Option<Factors> {
+        let base: Vec<_> = spliced(&Factors::in_order(inputs[0].rank()), self.axis, &[None]);
+        let indices = vec![None; inputs[1].rank()];
+        let updates = spliced(&base, self.axis, &indices);
+        Some(Factors::new(vec![base.clone(), indices, updates], vec![base]))
     }
 }
 

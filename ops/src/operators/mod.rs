@@ -7,11 +7,16 @@ mod convolution;
 mod creation;
 mod dropout;
 mod elementwise;
+mod formulas;
 mod indexing;
 mod joining;
 mod layer_norm;
+mod lookup;
 mod matmul;
 mod normalization;
+mod opaque;
+mod ordering;
+mod positions;
 mod reduction;
 mod softmax;
 mod unary;
@@ -26,13 +31,20 @@ pub use convolution::{Convolution, Pooling, image_shape};
 pub use creation::{Constant, Fill, Random, Range};
 pub use dropout::Dropout;
 pub use elementwise::{AddN, Cast, Select};
+pub use formulas::{
+    ConvolutionTranspose, Difference, DropoutDoMask, L2Normalize, PRelu, RunningSum,
+};
 pub use indexing::{Gather, GatherGrad, OneHot, Scatter, WrapIndices};
 pub use joining::{Concat, Stack, Tile};
 pub use layer_norm::{LayerNorm, LayerNormGrad};
+pub use lookup::{Lookup, ScatterWith, SegmentReduce};
 pub use matmul::{BiasAdd, BiasAddGrad, MatMul};
 pub use normalization::{
     BatchNorm, ChannelAffine, ChannelMoment, ChannelSums, MovingAverage, channel_size,
 };
+pub use opaque::{Opaque, Sharing};
+pub use ordering::{Order, Sort};
+pub use positions::{GatherNd, ScatterNd, TakeAlong, TakeAlongGrad};
 pub use reduction::{ArgExtreme, ArgExtremeWithValue, CumSum, Mean, Reduce};
 pub use softmax::{Softmax, SoftmaxCrossEntropy};
 pub use update::CountStep;

@@ -9,6 +9,7 @@ from sporeling._operators import (
     gradients,
     images,
     layer_norm,
+    lookups,
     losses,
     products,
     random,
@@ -28,7 +29,11 @@ FAMILIES = {
     + layer_norm.table.rows
     + regularizers.table.rows,
     "array_ops": (
-        shapes.table.rows + selection.table.rows + creation.table.rows + conversions.table.rows
+        shapes.table.rows
+        + selection.table.rows
+        + lookups.table.rows
+        + creation.table.rows
+        + conversions.table.rows
     ),
     "random_ops": random.table.rows,
     "other_ops": updates.table.rows,

@@ -111,3 +111,13 @@ def bias_add(input_x: Tensor, bias: Tensor, *, data_format: str = "NCHW") -> Ten
     if data_format not in ("NCHW", "NCDHW"):
         raise not_one_of("BiasAdd", "data_format", data_format, "NCHW", "NHWC", "NCDHW")
     return engine.bias_add(input_x, bias)
+
+
+table.direct(
+    engine.prelu,
+    "PReLU",
+    "prelu",
+    "`input` where it is positive, else times `weight`: one slope, or one for each of axis 1.",
+    method=False,
+    parameters="input weight",
+)

@@ -143,10 +143,22 @@ def round_(input: Tensor, decimals: int = 0) -> Tensor:
     return engine.cast(engine.round(wide / scale) * scale, dtype)
 
 
-@table.row("SquaredDifference")
+@table.row("SquaredDifference", native=engine.squared_difference)
 def squared_difference(x: Operand, y: Operand) -> Tensor:
     """`(x - y) ** 2`."""
-    return engine.square(engine.sub(x, y))
+    return engine.squared_difference(x, y)
+
+
+@table.row(
+    "ApproximateEqual",
+    "approximate_equal",
+    True,
+    attributes="tolerance",
+    native=engine.approximate_equal,
+)
+def approximate_equal(x: Tensor, y: Operand, tolerance: float = 1e-5) -> Tensor:
+    """Whether `abs(x - y) < tolerance`."""
+    return engine.approximate_equal(x, y, tolerance)
 
 
 @table.row("AddN", "addn", native=engine.add_n)

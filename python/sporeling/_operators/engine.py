@@ -16,9 +16,12 @@ if TYPE_CHECKING:
     batch_norm: _Several
     dropout: _Several
     layer_norm: _Several
+    opaque: _Several
     softmax_cross_entropy: _Several
+    sort: _Several
     split: _Several
     split_evenly: _Several
+    topk: _Several
     unstack: _Several
     item: Callable[[Tensor], bool | int | float]
 

@@ -130,6 +130,51 @@ def conv2d(
     return y if bias is None else engine.bias_add(y, bias)
 
 
+def _transpose_attributes(*attributes: Any) -> tuple[object, ...]:
+    owner = "Conv2DTranspose"
+    filters, kernel, pad_mode, pad, pad_list, mode, stride, dilation, group, layout = attributes
+    _checks.integer(owner, "out_channel", filters, 1)
+    _checks.choice(owner, "mode", mode, [1])
+    check_format(owner, layout)
+    padding = padding_of(owner, pad_mode, "pad", pad)
+    return (
+        _checks.integer(owner, "group", group, 1),
+        pair(owner, "kernel_size", kernel),
+        pair(owner, "stride", stride),
+        pair(owner, "dilation", dilation),
+        sides(owner, "pad_list", pad_list) if pad_list else padding,
+    )
+
+
+@table.row(
+    "Conv2DTranspose Conv2DBackpropInput",
+    attributes="out_channel kernel_size pad_mode pad pad_list mode stride dilation group "
+    "data_format",
+    native=engine.conv2d_transpose,
+    trailing=_transpose_attributes,
+)
+def conv2d_transpose(
+    dout: Tensor,
+    weight: Tensor,
+    input_size: Sequence[int],
+    *,
+    out_channel: int,
+    kernel_size: Shape,
+    pad_mode: str = "valid",
+    pad: Shape = 0,
+    pad_list: Sequence[int] | None = None,
+    mode: int = 1,
+    stride: Shape = 1,
+    dilation: Shape = 1,
+    group: int = 1,
+    data_format: str = "NCHW",
+) -> Tensor:
+    """The gradient of `Conv2D`'s input, of shape `input_size`, when its result's is `dout`."""
+    window = kernel_size, pad_mode, pad, pad_list, mode, stride, dilation
+    attributes = _transpose_attributes(out_channel, *window, group, data_format)
+    return engine.conv2d_transpose(dout, weight, input_size, *attributes)
+
+
 def _window(
     owner: str, kernel_size: object, strides: object, pad_mode: object, data_format: object
 ) -> tuple[object, ...]:

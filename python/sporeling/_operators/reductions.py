@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 from sporeling._native import Tensor
 from sporeling._operators import engine
-from sporeling._operators.arguments import checked_axis, checked_tensor, converted, is_integer
+from sporeling._operators.arguments import checked_tensor, converted, is_integer
 from sporeling._operators.table import Axes, Operand, Table
 from sporeling.common.dtype import bool_, int32, int64
 
@@ -305,11 +305,4 @@ def cumsum_primitive(
     input: Tensor, axis: int, *, exclusive: bool = False, reverse: bool = False
 ) -> Tensor:
     """Running sums along `axis`: from its end with `reverse`, and from 0 with `exclusive`."""
-    axis = checked_axis("CumSum", input, axis)
-    sums = engine.cumsum(engine.flip(input, (axis,)) if reverse else input, axis)
-    if exclusive:
-        # Shifting is exact, where subtracting the input would cancel digits.
-        before = (slice(None),) * axis
-        zeros = engine.full_like(sums[(*before, slice(1))], 0, None)
-        sums = engine.concat((zeros, sums[(*before, slice(-1))]), axis)
-    return engine.flip(sums, (axis,)) if reverse else sums
+    return engine.running_sum(input, axis, exclusive, reverse)

@@ -1,4 +1,4 @@
-"""Batch normalisation and dropout, which act differently in training."""
+"""Normalisation and dropout."""
 
 from __future__ import annotations
 
@@ -7,8 +7,9 @@ from sporeling._native import Tensor
 from sporeling._operators import engine
 from sporeling._operators.arguments import checked_tensor
 from sporeling._operators.images import check_format
-from sporeling._operators.random import joined_seed
-from sporeling._operators.table import Table
+from sporeling._operators.random import joined_seed, uniform_real
+from sporeling._operators.table import Shape, Table
+from sporeling.common.dtype import uint8
 
 table = Table()
 
@@ -95,3 +96,37 @@ def dropout(
     if not _checks.instance("dropout", "training", training, bool):
         return checked_tensor("dropout", input)
     return engine.dropout(input, 1 - p, seed)[0]
+
+
+@table.row("DropoutGenMask", attributes="Seed0 Seed1")
+def dropout_gen_mask(
+    shape: Shape, keep_prob: Tensor | float, *, Seed0: int = 0, Seed1: int = 0
+) -> Tensor:
+    """A uint8 mask of `shape` for `DropoutDoMask`, each element 1 with probability `keep_prob`."""
+    if isinstance(keep_prob, Tensor):
+        keep_prob = engine.reshape(keep_prob, ())
+    else:
+        _checks.number("DropoutGenMask", "keep_prob", keep_prob, 0, 1)
+    return engine.cast(uniform_real(shape, seed=Seed0, seed2=Seed1) < keep_prob, uint8)
+
+
+@table.row("DropoutDoMask", native=engine.dropout_do_mask)
+def dropout_do_mask(input_x: Tensor, mask: Tensor, keep_prob: Tensor | float) -> Tensor:
+    """`input_x / keep_prob` where the mask from `DropoutGenMask` is 1, and else 0."""
+    return engine.dropout_do_mask(input_x, mask, keep_prob)
+
+
+def _l2_attributes(axis: Shape, epsilon: float) -> tuple[object, ...]:
+    axes = axis if isinstance(axis, tuple | list) else [axis]
+    if len(axes) != 1:
+        raise TypeError(f"For 'L2Normalize', 'axis' must name one axis, but is {axis}.")
+    axis = _checks.integer("L2Normalize", "axis", axes[0])
+    return axis, _checks.number("L2Normalize", "epsilon", epsilon, 0)
+
+
+@table.row(
+    "L2Normalize", attributes="axis epsilon", native=engine.l2_normalize, trailing=_l2_attributes
+)
+def l2_normalize(x: Tensor, *, axis: Shape = 0, epsilon: float = 1e-4) -> Tensor:
+    """`x / sqrt(max(sum(x ** 2), epsilon))` along `axis`."""
+    return engine.l2_normalize(x, *_l2_attributes(axis, epsilon))

@@ -9,7 +9,6 @@ from sporeling._native import Tensor
 from sporeling._operators import engine
 from sporeling._operators.arguments import checked_axis, checked_tensor, is_integer, unsupported
 from sporeling._operators.table import Operand, Table
-from sporeling.common.dtype import int64
 
 table = Table()
 
@@ -69,20 +68,10 @@ def gather(input_params: Tensor, input_indices: Tensor, axis: int, batch_dims: i
     return engine.gather(input_params, input_indices, axis)
 
 
-@table.row("GatherD", "gather_elements gather_d", "gather_elements")
+@table.row("GatherD", "gather_elements gather_d", "gather_elements", native=engine.gather_elements)
 def gather_elements(input: Tensor, dim: int, index: Tensor) -> Tensor:
     """For each position of `index`, the element there, with its place on `dim` replaced by it."""
-    dim = checked_axis("GatherD", input, dim)
-    if checked_tensor("GatherD", index).ndim != input.ndim:
-        raise ValueError(
-            f"For 'GatherD', shapes {input.shape} and {index.shape} must have equally many axes."
-        )
-    grid = [
-        engine.reshape(engine.arange(0, size, 1, int64), (size,) + (1,) * (index.ndim - axis - 1))
-        for axis, size in enumerate(index.shape)
-    ]
-    grid[dim] = index
-    return input[tuple(grid)]
+    return engine.gather_elements(input, dim, index)
 
 
 @table.row(method="gather")

@@ -5,7 +5,7 @@ Invariant: the native base class always reflects `attrs`, so a call reads no Pyt
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, Self
 
@@ -74,6 +74,10 @@ class Primitive(_native.Primitive):
         self.instance_name = instance_name
         return self
 
+    def init_prim_io_names(self, inputs: Sequence[str], outputs: Sequence[str]) -> None:
+        """Labels the inputs and the outputs."""
+        self._change({**self._attrs, "input_names": inputs, "output_names": outputs})
+
     def __setattr__(self, name: str, value: object) -> None:
         if name in _ANNOTATIONS or name in self.__dict__.get("_attrs", ()):
             self.add_prim_attr(name, value)
@@ -120,6 +124,15 @@ class Primitive(_native.Primitive):
         self._annotate(name, device, in_strategy, out_strategy, dump)
         self._configure(attrs)
         self.__dict__.update(attrs, name=name, _attrs=attrs)
+
+
+def __getattr__(name: str) -> Any:
+    """Programs import the bases of their own primitives from here, and those need this module."""
+    if name in ("PrimitiveWithCheck", "PrimitiveWithInfer", "constexpr", "prim_attr_register"):
+        from sporeling.ops import _declared
+
+        return getattr(_declared, name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def _blank(cls: type[Primitive]) -> Primitive:

@@ -9,6 +9,7 @@ from sporeling.nn.layer.activation import (
     LogSigmoid,
     LogSoftmax,
     Mish,
+    PReLU,
     ReLU,
     ReLU6,
     Sigmoid,
@@ -21,7 +22,9 @@ from sporeling.nn.layer.activation import (
 from sporeling.nn.layer.basic import Dense, Dropout, Flatten, Identity
 from sporeling.nn.layer.container import CellList, SequentialCell
 from sporeling.nn.layer.conv import Conv2d
+from sporeling.nn.layer.conv_transpose import Conv2dTranspose
 from sporeling.nn.layer.embedding import Embedding
+from sporeling.nn.layer.lookup import EmbeddingLookup, OneHot
 from sporeling.nn.layer.normalization import BatchNorm1d, BatchNorm2d, LayerNorm
 from sporeling.nn.layer.pooling import AvgPool2d, MaxPool2d
 
@@ -33,9 +36,11 @@ __all__ = [
     "BatchNorm2d",
     "CellList",
     "Conv2d",
+    "Conv2dTranspose",
     "Dense",
     "Dropout",
     "Embedding",
+    "EmbeddingLookup",
     "Flatten",
     "HSigmoid",
     "HSwish",
@@ -46,6 +51,8 @@ __all__ = [
     "LogSoftmax",
     "MaxPool2d",
     "Mish",
+    "OneHot",
+    "PReLU",
     "ReLU",
     "ReLU6",
     "SequentialCell",

@@ -6,6 +6,8 @@ from typing import Any
 
 from sporeling import _checks
 from sporeling._native import Function, Tensor
+from sporeling.common.dtype import float32
+from sporeling.common.parameter import Parameter
 from sporeling.nn.cell import Cell
 from sporeling.ops import operations as P
 
@@ -18,6 +20,7 @@ __all__ = [
     "LogSigmoid",
     "LogSoftmax",
     "Mish",
+    "PReLU",
     "ReLU",
     "ReLU6",
     "SiLU",
@@ -64,6 +67,24 @@ class Tanh(Cell):
 
     def construct(self, x: Tensor) -> Any:
         return self.tanh(x)
+
+
+class PReLU(Cell):
+    """`x` where it is positive, and else `x` times its channel's slope, which starts as `w`."""
+
+    def __init__(self, channel: int = 1, w: float | list[float] | Tensor = 0.25) -> None:
+        super().__init__()
+        _checks.integer("PReLU", "channel", channel, 1)
+        if not isinstance(w, list | Tensor):
+            w = [_checks.number("PReLU", "w", w)] * channel
+        slopes = w if isinstance(w, Tensor) else Tensor(w, float32)
+        if slopes.shape != (channel,):
+            raise ValueError(f"For 'PReLU', 'w' must have shape ({channel},), not {slopes.shape}.")
+        self.w = Parameter(slopes, "a")
+        self.prelu = P.PReLU()
+
+    def construct(self, x: Tensor) -> Any:
+        return self.prelu(x, self.w.type_as(x))
 
 
 class Softmax(Cell):

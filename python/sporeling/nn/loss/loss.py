@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from sporeling import _checks
+from sporeling import _checks, _state
 from sporeling._native import Function, Tensor
 from sporeling.nn.cell import Cell
 from sporeling.ops import functional as F
@@ -14,10 +14,8 @@ __all__ = ["CrossEntropyLoss", "L1Loss", "LossBase", "MSELoss", "SoftmaxCrossEnt
 
 _abs = Function("abs")
 _cast = Function("cast")
-_mean = Function("mean")
 _sparse_cross_entropy = Function("sparse_softmax_cross_entropy")
 _square = Function("square")
-_sum = Function("reduce_sum")
 
 
 class LossBase(Cell):
@@ -31,6 +29,11 @@ class LossBase(Cell):
             "none" if reduction is None else reduction,
             ("mean", "sum", "none"),
         )
+        self.reduce_mean, self.reduce_sum = P.ReduceMean(), P.ReduceSum()
+
+    def get_axis(self, x: Tensor) -> tuple[int, ...]:
+        """All the axes of `x`."""
+        return tuple(range(x.ndim))
 
     def get_loss(self, x: Tensor, weights: Tensor | float | None = None) -> Any:
         """Reduces the elementwise losses `x`, each multiplied by its weight."""
@@ -38,7 +41,7 @@ class LossBase(Cell):
             x = _cast(x * weights, x.dtype)
         if self.reduction == "none":
             return x
-        return (_mean if self.reduction == "mean" else _sum)(x, None, False)
+        return (self.reduce_mean if self.reduction == "mean" else self.reduce_sum)(x, ())
 
     def _check_inputs(self, logits: object, labels: object) -> None:
         if not (isinstance(logits, Tensor) and isinstance(labels, Tensor)):
@@ -74,11 +77,15 @@ class SoftmaxCrossEntropyWithLogits(LossBase):
         super().__init__(reduction)
         self.sparse = _checks.instance(type(self).__name__, "sparse", sparse, bool)
         self.softmax_cross_entropy = P.SoftmaxCrossEntropyWithLogits()
+        self.one_hot = P.OneHot()
 
     def construct(self, logits: Tensor, labels: Tensor) -> Any:
         self._check_inputs(logits, labels)
         if self.sparse:
-            return self.get_loss(_sparse_cross_entropy(logits, labels))
+            parts = self.one_hot, self.softmax_cross_entropy
+            if not (_state.sharded and any("in_strategy" in part.attrs for part in parts)):
+                return self.get_loss(_sparse_cross_entropy(logits, labels))
+            labels = self.one_hot(labels, logits.shape[-1], Tensor(1, logits.dtype), 0)
         return self.get_loss(self.softmax_cross_entropy(logits, labels)[0])
 
 

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 from sporeling._operators import FAMILIES as _FAMILIES
 from sporeling._operators.collectives import ReduceOp as ReduceOp
 from sporeling.ops._classes import classes as _classes
+from sporeling.ops._inputs import GetNext as GetNext
+from sporeling.ops._inputs import _VirtualDataset as _VirtualDataset
 
 _public = {
     name: primitive
@@ -13,7 +15,7 @@ _public = {
     for name, primitive in _classes(family).items()
 }
 globals().update(_public)
-__all__ = sorted([*_public, "ReduceOp"])
+__all__ = sorted([*_public, "GetNext", "ReduceOp"])
 
 if TYPE_CHECKING:
 

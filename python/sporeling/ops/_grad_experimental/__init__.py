@@ -1,0 +1,1 @@
+"""Where programs register the gradients of their own primitives."""
