@@ -4,13 +4,13 @@ use std::any::Any;
 use std::cell::UnsafeCell;
 use std::ops::Range;
 use std::ptr::NonNull;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
-use crate::Device;
 use crate::allocator::{Allocator, Block};
+use crate::{Charge, Device};
 
 /// Buffers up to this size live in their header, which saves tiny tensors an allocation.
 pub(crate) const INLINE_BYTES: usize = 64;
@@ -26,7 +26,7 @@ pub struct Buffer {
 
 enum Memory {
     Inline(UnsafeCell<[u64; INLINE_BYTES / 8]>),
-    Pooled(Option<Block>, Arc<Allocator>),
+    Pooled(Option<Block>, Arc<Allocator>, OnceLock<Charge>),
     Foreign { start: NonNull<u8>, _owner: Box<dyn Any + Send + Sync> },
 }
 
@@ -62,7 +62,7 @@ impl Buffer {
         bytes: usize,
         device: Device,
     ) -> Arc<Self> {
-        Self::new(Memory::Pooled(Some(block), allocator), bytes, device)
+        Self::new(Memory::Pooled(Some(block), allocator, OnceLock::new()), bytes, device)
     }
 
     /// Host memory that another library owns and may change at any time.
@@ -82,7 +82,7 @@ impl Buffer {
     pub fn start(&self) -> *mut u8 {
         match &self.memory {
             Memory::Inline(words) => words.get().cast(),
-            Memory::Pooled(block, _) => block.as_ref().expect("taken on drop").start.as_ptr(),
+            Memory::Pooled(block, ..) => block.as_ref().expect("taken on drop").start.as_ptr(),
             Memory::Foreign { start, .. } => start.as_ptr(),
         }
     }
@@ -95,6 +95,11 @@ impl Buffer {
     #[inline]
     pub fn device(&self) -> Device {
         self.device
+    }
+
+    /// Where the rank that owns the buffer is noted. Only an allocator's blocks can be owned.
+    pub(crate) fn owner(&self) -> Option<&OnceLock<Charge>> {
+        if let Memory::Pooled(_, _, owner) = &self.memory { Some(owner) } else { None }
     }
 
     pub fn version(&self) -> u64 {
@@ -122,7 +127,7 @@ impl Buffer {
 impl Drop for Buffer {
     #[inline]
     fn drop(&mut self) {
-        if let Memory::Pooled(block, allocator) = &mut self.memory
+        if let Memory::Pooled(block, allocator, _) = &mut self.memory
             && let Some(block) = block.take()
         {
             allocator.release(block);

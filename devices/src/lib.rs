@@ -3,6 +3,7 @@
 //! Nothing here knows about operators, gradients or graphs. A caller allocates the outputs,
 //! describes the work as a [`Kernel`], and launches it.
 
+mod account;
 mod allocator;
 mod array;
 mod buffer;
@@ -18,6 +19,7 @@ pub mod ranks;
 mod scalar;
 mod sliding;
 
+pub use account::{Account, Charge, RankStats};
 pub use allocator::MemoryStats;
 pub use array::{Array, Operand};
 pub use buffer::{Buffer, Export};

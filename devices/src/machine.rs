@@ -8,8 +8,8 @@ use parking_lot::Mutex;
 use crate::allocator::Allocator;
 use crate::buffer::{INLINE_BYTES, Mirror};
 use crate::{
-    Array, Buffer, Device, Element, Geometry, Kernel, MemoryStats, Operand, Pool, Result, Scalar,
-    TensorType, cpu, error, with_element,
+    Account, Array, Buffer, Device, Element, Geometry, Kernel, MemoryStats, Operand, Pool, Result,
+    Scalar, TensorType, cpu, error, with_element,
 };
 
 /// How many copies of different parts of one buffer are kept.
@@ -29,6 +29,7 @@ pub struct Machine {
     /// Simulated devices live in host memory, so one limit covers them all.
     memory_limit: usize,
     traffic: Mutex<BTreeMap<(Device, Device), Traffic>>,
+    accounts: Mutex<Vec<Arc<Account>>>,
 }
 
 impl Machine {
@@ -36,13 +37,14 @@ impl Machine {
     ///
     /// The limit matters because systems grant memory that they lack, and kill the process later.
     pub fn new(threads: usize, memory_limit: usize) -> Self {
-        let (allocators, traffic) = Default::default();
+        let (allocators, traffic, accounts) = Default::default();
         Self {
             pool: Pool::new(threads),
             isa: cpu::Isa::detect(),
             allocators,
             memory_limit,
             traffic,
+            accounts,
         }
     }
 
@@ -108,6 +110,19 @@ impl Machine {
 
     pub fn memory(&self, device: Device) -> MemoryStats {
         self.allocators[device as usize].stats()
+    }
+
+    /// How many more bytes tensors may hold.
+    pub fn memory_left(&self) -> usize {
+        self.memory_limit.saturating_sub(self.total(|stats| stats.in_use))
+    }
+
+    /// The accounts of the first `ranks` virtual ranks.
+    pub fn accounts(&self, ranks: usize) -> Vec<Arc<Account>> {
+        let mut accounts = self.accounts.lock();
+        let known = accounts.len();
+        accounts.resize_with(known.max(ranks), Arc::default);
+        accounts[..ranks].to_vec()
     }
 
     /// A host array of `ty` that holds `values`, cast, in row-major order.

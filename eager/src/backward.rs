@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use crate::session::Restore;
 use crate::tape::{CustomGradient, Entry, Recording, Rule};
-use crate::{Origin, Session, Tape, Value};
+use crate::{MicroLoop, Origin, Session, Tape, Value};
 
 /// The gradient of a value so far, and the call that last added to it.
 type Partial = (Value, Option<Arc<Origin>>);
@@ -17,6 +17,8 @@ type Partial = (Value, Option<Arc<Origin>>);
 struct Pass<'a> {
     session: &'a Session,
     partials: FxHashMap<u64, Partial>,
+    /// The loop over micro-batches that the whole pass lies in.
+    within: Option<MicroLoop>,
 }
 
 impl Session {
@@ -69,7 +71,8 @@ impl Session {
     ) -> Result<(Vec<Value>, Vec<Option<Value>>)> {
         let Recording { tracked, watched, mut entries, .. } = std::mem::take(&mut *tape.0.lock());
         let is_watched: FxHashSet<u64> = watched.iter().map(Value::id).collect();
-        let mut pass = Pass { session: self, partials: FxHashMap::default() };
+        let within = origin.and_then(|origin| origin.micro_loop);
+        let mut pass = Pass { session: self, partials: FxHashMap::default(), within };
         for (y, seed) in seeded.into_iter().filter(|(y, _)| tracked.contains(&y.id())) {
             pass.accumulate(y, seed, origin)?;
         }
@@ -152,6 +155,7 @@ impl Pass<'_> {
     fn accumulate(&mut self, x: &Value, gradient: Value, by: Option<&Arc<Origin>>) -> Result<()> {
         debug_assert_eq!(x.ty(), gradient.ty());
         let session = self.session;
+        let gradient = session.sum_over_micro_batches(x, gradient, by, self.within)?;
         let sum = match self.partials.remove(&x.id()) {
             None if gradient.device() == x.device() => gradient,
             earlier => session.as_gradient_of(by, x.device(), || match earlier {

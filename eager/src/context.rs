@@ -2,6 +2,8 @@
 
 use devices::{Device, Result, error};
 
+use crate::Training;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Context {
     pub device: Device,
@@ -17,6 +19,7 @@ pub struct Parallel {
     /// Whether an input is the whole batch. If not, it is each rank's own.
     pub full_batch: bool,
     pub gradients_mean: bool,
+    pub training: Training,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -34,7 +37,14 @@ pub enum ParallelMode {
 impl Default for Parallel {
     fn default() -> Self {
         let mode = ParallelMode::StandAlone;
-        Self { mode, device_num: 1, global_rank: 0, full_batch: false, gradients_mean: false }
+        Self {
+            mode,
+            device_num: 1,
+            global_rank: 0,
+            full_batch: false,
+            gradients_mean: false,
+            training: Training::default(),
+        }
     }
 }
 
@@ -42,6 +52,16 @@ impl Parallel {
     /// How many ranks run a program.
     pub fn ranks(&self) -> usize {
         if self.mode == ParallelMode::StandAlone { 1 } else { self.device_num }
+    }
+
+    /// How many pipeline stages share the ranks.
+    pub fn stages(&self) -> usize {
+        if self.shards() { self.training.stages } else { 1 }
+    }
+
+    /// How many ranks one stage has, and so how many a layout spans.
+    pub fn stage_ranks(&self) -> usize {
+        (self.ranks() / self.stages()).max(1)
     }
 
     /// Whether the compiler cuts programs over the ranks.

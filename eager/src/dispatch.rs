@@ -63,7 +63,7 @@ impl Session {
     /// The input of the next random draw of `stream`.
     pub fn random_key(&self, stream: Stream) -> Result<Value> {
         if let Some(tracer) = self.tracer() {
-            return Ok(tracer.random_key(stream, self.device()));
+            return Ok(self.staging.note_draw(stream, tracer.random_key(stream, self.device())));
         }
         let key = self.runtime().random().draw(stream);
         Ok(self.value(RandomState::operand(self.machine(), key, self.device())?))

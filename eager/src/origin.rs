@@ -5,6 +5,8 @@ use std::sync::Arc;
 
 use devices::{Device, ShapeText, Source};
 
+use crate::MicroLoop;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Phase {
     Forward,
@@ -35,6 +37,9 @@ pub struct Origin {
     pub operator: Option<&'static str>,
     /// Whether `set_dump` chose the call.
     pub is_marked: bool,
+    /// The pipeline stage of the cell that made the call.
+    pub stage: Option<usize>,
+    pub micro_loop: Option<MicroLoop>,
 }
 
 impl Origin {
@@ -46,6 +51,8 @@ impl Origin {
             forward: None,
             operator: None,
             is_marked: false,
+            stage: None,
+            micro_loop: None,
         }
     }
 }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use devices::{Device, Machine, Result};
 use ops::{Op, Operator};
 
+use crate::micro::Staging;
 use crate::observe::Observation;
 use crate::{Annotation, Origin, Phase, Runtime, Tape, Tracer};
 
@@ -23,6 +24,7 @@ pub struct Session {
     pub(crate) inherited: RefCell<Option<Arc<Origin>>>,
     is_marked: Cell<bool>,
     pub(crate) observation: Observation,
+    pub(crate) staging: Staging,
 }
 
 /// Runs its closure when dropped, so that state is restored on errors and panics too.
@@ -39,7 +41,17 @@ impl Session {
     pub fn new(runtime: Arc<Runtime>) -> Self {
         let (tapes, tracer, scopes, placement, inherited, is_marked, observation) =
             Default::default();
-        Self { runtime, tapes, tracer, scopes, placement, inherited, is_marked, observation }
+        Self {
+            runtime,
+            tapes,
+            tracer,
+            scopes,
+            placement,
+            inherited,
+            is_marked,
+            observation,
+            staging: Staging::default(),
+        }
     }
 
     #[inline]
@@ -95,7 +107,8 @@ impl Session {
 
     pub(crate) fn origin_named(&self, operator: Option<&'static str>) -> Arc<Origin> {
         self.inherited.borrow().clone().unwrap_or_else(|| {
-            let plain = Origin::new(self.scope(), self.runtime.host().caller());
+            let plain =
+                self.staging.locate(Origin::new(self.scope(), self.runtime.host().caller()));
             Arc::new(Origin { operator, is_marked: self.is_marked.get(), ..plain })
         })
     }

@@ -31,6 +31,7 @@ impl Session {
         }
         // A value of its own keeps the target's gradient apart from the source's.
         let value = self.alias(value)?;
+        self.note_micro_write(target)?;
         match self.tracer() {
             Some(tracer) if tracer.write(self, target, &value)? => Ok(()),
             _ => self.store(target, value),

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use devices::ranks::{Port, Progress, Schedule, Transfer, drive};
 use devices::{
-    Array, Buffer, Error, Geometry, Kernel, Machine, Operand, Result, TensorType, error,
+    Array, Binary, Buffer, Error, Geometry, Kernel, Machine, Operand, Result, TensorType, error,
 };
 use eager::{Profiles, Runtime};
 use smallvec::SmallVec;
@@ -184,6 +184,9 @@ impl Rank<'_> {
                 let (from, to) = (self.array(&step.inputs[0]), self.array(&step.outputs[0]));
                 machine.count_copy(from.device(), to.device(), to.ty().bytes());
                 machine.launch(&Kernel::Copy, inputs, outputs)
+            }
+            Action::Accumulate => {
+                machine.launch(&Kernel::Binary(Binary::Add), inputs, &inputs[..1])
             }
             Action::Guard(expected) if self.array(&step.inputs[0]).get(0) == *expected => Ok(()),
             Action::Guard(_) => {

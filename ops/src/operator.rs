@@ -179,6 +179,7 @@ operators! {
     L2Normalize, PRelu, Difference, DropoutDoMask, RunningSum, ConvolutionTranspose, Opaque,
     Fill, Range, Constant, Random,
     Optimizer, CountStep,
+    Micro, Accumulate, GradientOf, Anew,
     Duplicate, Transfer, ShardLike, Guard, Communicate,
 }
 
@@ -205,6 +206,7 @@ impl Op {
                 | Duplicate(_)
                 | Fill(_)
                 | Constant(_)
+                | Micro(_)
         )
     }
 }

@@ -39,10 +39,21 @@ pub fn drive<S: Schedule>(
     schedules: &mut [S],
     between_rounds: &mut dyn FnMut() -> Result<()>,
 ) -> Result<Vec<usize>> {
+    drive_stages(machine, schedules, schedules.len(), between_rounds)
+}
+
+/// As [`drive`], where each `width` ranks in turn form a stage, within which collectives stay.
+pub fn drive_stages<S: Schedule>(
+    machine: &Machine,
+    schedules: &mut [S],
+    width: usize,
+    between_rounds: &mut dyn FnMut() -> Result<()>,
+) -> Result<Vec<usize>> {
+    let accounts = machine.accounts(schedules.len());
     let (outboxes, inboxes): (Vec<_>, Vec<_>) = schedules.iter().map(|_| unbounded()).unzip();
     let mut ranks = Vec::with_capacity(schedules.len());
     for (rank, (schedule, inbox)) in schedules.iter_mut().zip(inboxes).enumerate() {
-        let port = Port::new(rank, machine, &outboxes, inbox);
+        let port = Port::new(rank, width, machine, &accounts[rank], &outboxes, inbox);
         ranks.push(Mutex::new(Rank { schedule, port, outcome: Ok(Progress::Paused) }));
     }
     let mut unfinished: Vec<usize> = (0..ranks.len()).collect();
@@ -76,12 +87,13 @@ fn deadlock<'a>(ports: impl Iterator<Item = &'a Port<'a>>, unfinished: &[usize])
     let mut states: Vec<(usize, String)> = Vec::new();
     for port in ports {
         let state = match port.current() {
-            _ if unfinished.binary_search(&port.rank()).is_err() => "has finished".into(),
+            _ if unfinished.binary_search(&port.world_rank()).is_err() => "has finished".into(),
             Some(call) => format!("waits in {call}"),
+            None if port.awaits_stage() => "waits for another stage".into(),
             None => "is paused outside any collective".into(),
         };
         if states.len() < STALLS_SHOWN && states.iter().all(|(_, seen)| *seen != state) {
-            states.push((port.rank(), state));
+            states.push((port.world_rank(), state));
         }
     }
     let states: Vec<_> =

@@ -15,8 +15,8 @@ mod transfer;
 
 pub use collective::{Collective, Group};
 pub use cut::{Cut, MeshAxis};
-pub use driver::{Progress, Schedule, drive};
+pub use driver::{Progress, Schedule, drive, drive_stages};
 pub use layout::{Layout, Pending};
-pub use port::Port;
+pub use port::{Label, Port, Receipt};
 pub use sharded::Sharded;
 pub use transfer::{Transfer, run_collective, run_counted};

@@ -8,7 +8,7 @@ use std::ops::Range;
 use smallvec::SmallVec;
 
 use super::exchange::Routes;
-use super::{Collective, Group, Layout};
+use super::{Collective, Group, Layout, Port};
 use crate::{Array, DType, Kernel, Machine, Reduction, Result, TensorType, error};
 
 /// Larger groups gather and reduce in stages. The bytes are the same, but 1,024 ranks then send
@@ -115,18 +115,18 @@ fn flat(array: &Array) -> Option<Array> {
     Some(array.view(array.geometry().reshape(&[array.geometry().count()])?))
 }
 
-/// Does the local part of `collective` for `rank`, and returns the rest.
+/// Does the local part of `collective` for the rank of `port`, and returns the rest.
 pub(super) fn write(
-    machine: &Machine,
+    port: &Port,
     collective: &Collective,
-    rank: usize,
     input: &Array,
     output: &Array,
 ) -> Result<Vec<Phase>> {
+    let (machine, rank) = (port.machine(), port.rank());
     let outside = || error!(Runtime, "rank {rank} runs {collective}, but is not in that group");
     let position = collective.group().map_or(Some(0), |group| group.position(rank));
     let position = position.ok_or_else(outside)?;
-    let mut script = Script { machine, rank, position, phases: Vec::new() };
+    let mut script = Script { port, rank, position, phases: Vec::new() };
     match collective {
         _ if input.geometry().count() == 0 => {}
         Collective::Slice { dim, cut } => {
@@ -162,15 +162,15 @@ pub(super) fn write(
     Ok(script.phases)
 }
 
-struct Script<'a> {
-    machine: &'a Machine,
+struct Script<'a, 'b> {
+    port: &'a Port<'b>,
     rank: usize,
     /// Where the rank stands in the collective's group.
     position: usize,
     phases: Vec<Phase>,
 }
 
-impl Script<'_> {
+impl Script<'_, '_> {
     fn place(
         &mut self,
         sends: impl IntoIterator<Item = (usize, Array)>,
@@ -233,7 +233,7 @@ impl Script<'_> {
             let own = view(stage.share(position));
             held = match number + 1 == stages.len() {
                 true => output.clone(),
-                false => self.machine.empty(&own.ty(), output.device())?,
+                false => self.port.empty(&own.ty(), output.device())?,
             };
             self.phases.push(if own.geometry().count() == 0 {
                 Phase { sends, senders: Vec::new(), intake: Intake::Place(Vec::new()) }
@@ -255,7 +255,11 @@ impl Script<'_> {
         let flatten = |array: &Array| flat(array).expect("a contiguous array can be flattened");
         let input = match flat(input) {
             Some(input) => input,
-            None => flatten(&self.machine.duplicate(input)?),
+            None => {
+                let own = self.port.empty(&input.ty(), input.device())?;
+                copy(self.port.machine(), input, &own)?;
+                flatten(&own)
+            }
         };
         let (output, stages) = (flatten(output), self.stages(group, input.shape()[0]));
         let last = stages.last().expect("the group has several members");
@@ -273,7 +277,7 @@ impl Script<'_> {
     ) -> Result<()> {
         let routes = Routes::new(from, to, &input.ty());
         if let Some((source, target)) = routes.kept(self.rank) {
-            copy(self.machine, &source.of(input), &target.of(output))?;
+            copy(self.port.machine(), &source.of(input), &target.of(output))?;
         }
         let sends = routes.sends(self.rank).map(|(peer, piece)| (peer, piece.of(input)));
         let receives = routes.receives(self.rank).map(|(peer, piece)| (peer, piece.of(output)));

@@ -28,7 +28,7 @@ impl Transfer {
             bail!(Runtime, "{call} needs a contiguous {expected} output, but got {}", output.ty());
         }
         output.buffer().mark_written();
-        let phases = script::write(port.machine(), collective, port.rank(), &input, &output)?;
+        let phases = script::write(port, collective, &input, &output)?;
         port.enter(&call);
         port.note_progress();
         Ok(Self { call, phases: phases.into_iter(), current: None })

@@ -15,6 +15,7 @@ mod services;
 mod shape;
 mod slicing;
 mod state;
+mod training;
 
 use devices::{Result, bail};
 use eager::Session;
@@ -58,6 +59,7 @@ impl Function {
             layer_norm::FUNCTIONS,
             creation::FUNCTIONS,
             state::FUNCTIONS,
+            training::FUNCTIONS,
             collectives::FUNCTIONS,
             services::FUNCTIONS,
         ];

@@ -34,6 +34,7 @@ fn set_parallel(call: &Call) -> Result<Arg> {
         global_rank: count("global_rank")?,
         full_batch: flag("full_batch")?,
         gradients_mean: flag("gradients_mean")?,
+        training: super::training::settings(&settings),
     });
     Ok(Arg::None)
 }

@@ -28,7 +28,7 @@ pub fn remove_dead_nodes(mut graph: Graph, _: &Runtime) -> Result<Graph> {
 pub fn merge_repeated_nodes(graph: Graph, _: &Runtime) -> Result<Graph> {
     let mut positions = FxHashMap::default();
     graph.rewrite(|graph, node| {
-        let key = (node.op.clone(), node.inputs.clone(), node.device);
+        let key = (node.op.clone(), node.inputs.clone(), node.device, node.origin.stage);
         let first = *positions.entry(key).or_insert(graph.nodes.len());
         Ok(graph.nodes.get_mut(first).map(|earlier| {
             earlier.inherit_mark(node);

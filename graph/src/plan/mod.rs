@@ -67,6 +67,8 @@ pub enum Action {
     Transfer,
     Communicate(Arc<Collective>),
     Guard(Scalar),
+    /// Adds the second input to the first, in place.
+    Accumulate,
 }
 
 impl Plan {

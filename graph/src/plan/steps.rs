@@ -52,6 +52,7 @@ impl Draft {
                 let place = self.place(Memory::Constant(array.buffer().clone()), types[0]);
                 return smallvec![Place { geometry: array.geometry().clone(), ..place }];
             }
+            (_, Op::Accumulate(_)) => Action::Accumulate,
             (_, Op::Transfer(_)) => Action::Transfer,
             (_, Op::Communicate(collective)) => Action::Communicate(collective.0.clone()),
             (_, Op::Guard(guard)) => Action::Guard(guard.expected),

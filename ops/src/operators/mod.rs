@@ -13,6 +13,7 @@ mod joining;
 mod layer_norm;
 mod lookup;
 mod matmul;
+mod micro;
 mod normalization;
 mod opaque;
 mod ordering;
@@ -39,6 +40,7 @@ pub use joining::{Concat, Stack, Tile};
 pub use layer_norm::{LayerNorm, LayerNormGrad};
 pub use lookup::{Lookup, ScatterWith, SegmentReduce};
 pub use matmul::{BiasAdd, BiasAddGrad, MatMul};
+pub use micro::{Accumulate, Anew, GradientOf, Micro};
 pub use normalization::{
     BatchNorm, ChannelAffine, ChannelMoment, ChannelSums, MovingAverage, channel_size,
 };
