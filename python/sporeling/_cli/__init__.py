@@ -24,7 +24,7 @@ def _dispatch(arguments: list[str]) -> int:
         case []:
             sys.argv = [""]
             return _repl() if os.isatty(0) else _piped()
-        case ["-h" | "--help"] | ["run" | "doctor" | "kernel", "-h" | "--help"]:
+        case ["-h" | "--help"] | ["run" | "doctor" | "kernel" | "playground", "-h" | "--help"]:
             _show(HELP)
         case ["kernel", "install", "-h" | "--help"]:
             _show(HELP)
@@ -36,6 +36,10 @@ def _dispatch(arguments: list[str]) -> int:
             from sporeling._cli import kernel
 
             return kernel.main(rest)
+        case ["playground", *rest]:
+            from sporeling._cli import playground
+
+            return playground.main(rest)
         case ["dump", *rest]:
             from sporeling._cli import dump
 
@@ -99,6 +103,6 @@ def _unknown(arguments: list[str]) -> str:
     problem = f"unknown {'option' if word.startswith('-') else 'command'} '{word}'"
     if word in ("-c", "-m", "-") or word.endswith(".py") or os.path.isfile(word):
         return f"{problem}; to run a program, use: sporeling run {shlex.join(arguments)}"
-    known = ["run", "kernel", "dump", "doctor", "--help", "--version"]
+    known = ["run", "kernel", "playground", "dump", "doctor", "--help", "--version"]
     close = difflib.get_close_matches(word, known, n=1)
     return f"{problem}; did you mean '{close[0]}'?" if close else problem

@@ -11,6 +11,7 @@ usage:
   sporeling run - [ARG ...]          run standard input
   sporeling kernel install           install the Jupyter kernel; where it goes is one of
                                      --user (the default), --sys-prefix and --prefix DIR
+  sporeling playground [--port N]    serve the browser playground on this machine
   sporeling dump show DIR            list a tensor dump
   sporeling dump diff A B            find where two dumps part, or a NaN first appears
   sporeling doctor                   show devices, vector instructions and threads

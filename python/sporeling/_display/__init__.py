@@ -6,7 +6,12 @@ This file holds the hooks that front ends call. The modules that draw load on fi
 from __future__ import annotations
 
 import sys
-from typing import NamedTuple
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any, NamedTuple
+
+front_end: Callable[..., Any] | None = None
+"""The `display` function of a front end that shows HTML without IPython."""
 
 
 class Picture(NamedTuple):
@@ -18,9 +23,17 @@ class Picture(NamedTuple):
 
 
 def shell_shows_html() -> bool | None:
-    """Whether the running IPython shell shows HTML, as a notebook's does. None without a shell."""
+    """Whether the running shell shows HTML, as a notebook's does. None without a shell."""
+    if front_end is not None:
+        return True
     shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
     return None if shell is None else "text/html" in shell.display_formatter.active_types
+
+
+def show_replaceably(bundle: dict[str, str]) -> Any:
+    """Gives a handle, whose `update` replaces what was shown."""
+    display = front_end or import_module("IPython.display").display
+    return display(bundle, raw=True, display_id=True)
 
 
 def repr_html(self: object) -> str:

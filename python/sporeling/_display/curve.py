@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from sporeling._display import Picture, heat, words
+from sporeling._display import Picture, heat, show_replaceably, words
 from sporeling._display.markup import (
     BLUE,
     BOLD,
@@ -167,10 +167,8 @@ class LiveCurve(LossCurve):
     _handle: Any = None
 
     def show(self, summary: str) -> None:
-        from IPython.display import display
-
         bundle = self.draw(summary).bundle()
         if self._handle is None:
-            self._handle = display(bundle, raw=True, display_id=True)  # type: ignore[no-untyped-call]
+            self._handle = show_replaceably(bundle)
         else:
             self._handle.update(bundle, raw=True)
