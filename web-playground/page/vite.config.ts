@@ -3,7 +3,12 @@ import { defineConfig } from "vite";
 export default defineConfig({
   // Relative addresses let the folder be served from any path.
   base: "./",
-  build: { outDir: "../dist", emptyOutDir: true },
+  build: {
+    outDir: "../dist",
+    emptyOutDir: true,
+    license: { fileName: "licenses.txt" },
+    chunkSizeWarningLimit: 700,
+  },
   worker: { format: "es" },
   server: {
     headers: {
