@@ -2,7 +2,7 @@
 
 use devices::{Device, Result, error};
 
-use crate::Training;
+use crate::{Search, Training};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Context {
@@ -20,6 +20,7 @@ pub struct Parallel {
     pub full_batch: bool,
     pub gradients_mean: bool,
     pub training: Training,
+    pub search: Search,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -44,6 +45,7 @@ impl Default for Parallel {
             full_batch: false,
             gradients_mean: false,
             training: Training::default(),
+            search: Search::default(),
         }
     }
 }

@@ -30,6 +30,7 @@ mod checkpoint;
 mod construct;
 mod dataset;
 mod dump;
+mod explain;
 mod functions;
 mod glance;
 mod indexing;

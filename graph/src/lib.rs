@@ -6,11 +6,13 @@
 
 mod bind;
 mod compiled;
+mod cost;
 mod executor;
 mod interpret;
 mod ir;
 mod observe;
 mod passes;
+mod phases;
 mod plan;
 mod print;
 mod program;
@@ -25,4 +27,7 @@ pub use compiled::{Compiled, Traced};
 pub use ir::Graph;
 pub use observe::Transcript;
 pub use program::Program;
-pub use report::{CollectiveReport, OperatorReport, ParameterReport, Report};
+pub use report::{
+    CollectiveReport, Estimate, Handover, Memory, OperatorReport, ParameterReport, Place, Report,
+    StageReport,
+};

@@ -13,7 +13,8 @@ use crate::bind::{Arrays, bind, gather};
 use crate::executor::Run;
 use crate::observe::ObservedRun;
 use crate::plan::{Access, Plan};
-use crate::{Graph, ParameterReport, Report, passes, protobuf, shard};
+use crate::report::Parts;
+use crate::{Graph, ParameterReport, Report, passes, phases, protobuf, shard};
 
 /// Where a replay finds one of the graph's inputs.
 pub(crate) enum Feed {
@@ -38,11 +39,12 @@ pub struct Program {
 
 impl Program {
     pub(crate) fn new(
-        traced: Graph,
+        mut traced: Graph,
         feeds: Vec<Feed>,
         runtime: Arc<Runtime>,
         context: Context,
     ) -> Result<Self> {
+        phases::complete_update(&mut traced);
         let lowered = compile(traced.clone(), &runtime, context, &mut |_, _| {})?;
         let plan = Plan::new(&lowered);
         let (id, simplified) = (runtime.next_id(), OnceLock::new());
@@ -67,7 +69,8 @@ impl Program {
     }
 
     pub fn report(&self) -> Result<Report> {
-        Ok(Report::new(self.context, self.simplified()?, self.plan.peak_bytes(&self.lowered)))
+        let peak = self.plan.peak_bytes(&self.lowered) as u64;
+        Ok(Report::new(self.context, &Parts::single(self.simplified()?, peak)))
     }
 
     /// The graph, in the schema of `graph.proto`.

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 _LAZY_MODULES = ("communication", "dataset", "nn", "parallel", "runtime", "train")
 
 __all__ = ["common", "context", "explain", "grad", "nn", "ops", "runtime", "tensor"]
-__all__ += ["profile", "value_and_grad"]
+__all__ += ["Cluster", "profile", "value_and_grad"]
 __all__ += common.__all__
 __all__ += context.__all__
 

@@ -9,6 +9,7 @@ from math import inf
 from typing import Any, NamedTuple
 
 from sporeling import _checks
+from sporeling._cluster import Cluster
 
 Check = Callable[[str, str, Any], object]
 """Takes the calling function's name, the key and the value. Returns the value to store."""
@@ -194,6 +195,7 @@ PARALLEL = {
         ("dynamic_programming", "recursive_programming", "sharding_propagation"),
     ),
     "sharding_propagation": _typed(False),
+    "cluster": _typed(Cluster()),
     "pipeline_stages": _integer(1, 1, _MAX_RANKS),
     "pipeline_result_broadcast": _typed(False),
     "pipeline_config": _entries(

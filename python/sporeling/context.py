@@ -165,7 +165,7 @@ def _change(settings: _Settings, changes: dict[str, Any] | None) -> None:
     for family in _parallel, _algorithm, _cost_model:
         record |= values if family is settings else family.values
         record["given"] += sorted(given if family is settings else family.given)
-    _services.tell("set_parallel", record)
+    _services.tell("set_parallel", record | {"cluster": vars(record["cluster"])})
     settings.values, settings.given = values, given
     _publish()
 

@@ -11,6 +11,7 @@ mod layers;
 mod lookups;
 mod products;
 mod reduction;
+mod search;
 mod services;
 mod shape;
 mod slicing;

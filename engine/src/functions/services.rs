@@ -35,6 +35,7 @@ fn set_parallel(call: &Call) -> Result<Arg> {
         full_batch: flag("full_batch")?,
         gradients_mean: flag("gradients_mean")?,
         training: super::training::settings(&settings),
+        search: super::search::settings(&settings)?,
     });
     Ok(Arg::None)
 }

@@ -1,0 +1,219 @@
+//! A report as text. Rows that differ only in their layer are shown once, with their count.
+
+use std::fmt;
+use std::hash::Hash;
+
+use devices::{ShapeText, TensorType};
+use eager::{Cluster, Context, Phase};
+use rustc_hash::FxHashMap;
+
+use super::words::{count, duration, line, size};
+use super::{Estimate, Place, Report};
+
+/// Longer tables are cut short.
+const MOST_ROWS: usize = 48;
+
+type Row = Vec<String>;
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.summary(f)?;
+        if self.stages.len() > 1 {
+            self.stage_table(f)?;
+        }
+        self.collective_table(f)?;
+        self.operator_table(f)?;
+        self.weight_table(f)
+    }
+}
+
+impl Report {
+    fn summary(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Context { device, parallel } = &self.context;
+        match parallel.ranks() {
+            1 => write!(f, "Plan for one {device} device")?,
+            ranks => {
+                write!(f, "Plan for {ranks} virtual ranks on {device}, {}", parallel.mode.name())?
+            }
+        }
+        if self.stages.len() > 1 {
+            write!(f, ", in {} stages", self.stages.len())?;
+        }
+        let (memory, cluster) = (self.memory(), &parallel.search.cluster);
+        let holder = if parallel.ranks() > 1 { "a rank holds at most" } else { "at most" };
+        write!(f, "\nMemory   {holder} {}: {memory}", size(memory.peak()))?;
+        if memory.peak() > cluster.memory {
+            write!(f, "\n         That is more than the cluster's {}.", size(cluster.memory))?;
+        }
+        if parallel.ranks() > 1 {
+            let stage = (0..self.stages.len()).max_by_key(|&at| self.bytes_sent(at)).unwrap_or(0);
+            let own = self.collectives.iter().filter(|c| c.place.stage == stage);
+            let collectives = count(own.map(|c| c.place.repeats as u64).sum(), "collective");
+            let sent = size(self.bytes_sent(stage));
+            write!(f, "\nTraffic  a rank sends at most {sent} a call, in {collectives}")?;
+        }
+        let Estimate { compute, communication, bubble } = self.estimate;
+        let which = if *cluster == Cluster::default() { "the default" } else { "your" };
+        write!(
+            f,
+            "\nTime     an estimated {} on {which} cluster",
+            duration(self.estimate.seconds())
+        )?;
+        if communication + bubble > 0.0 {
+            write!(f, ": computing {}, sending {}", duration(compute), duration(communication))?;
+        }
+        if bubble > 0.0 {
+            write!(f, ", pipeline bubble {}", duration(bubble))?;
+        }
+        Ok(())
+    }
+
+    fn stage_table(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let figures = |at: usize| {
+            let (memory, time) = (&self.stages[at].memory, self.stages[at].estimate);
+            let sizes = [memory.peak()].into_iter().chain(memory.parts().map(|(_, bytes)| bytes));
+            let times = [time.compute + time.communication, time.bubble].map(duration);
+            (at, sizes.chain([self.bytes_sent(at)]).map(size).chain(times).collect::<Row>())
+        };
+        let all: Vec<_> = (0..self.stages.len()).map(figures).collect();
+        let rows = all.chunk_by(|a, b| a.1 == b.1).map(|alike| {
+            let (first, last) = (alike[0].0, alike[alike.len() - 1].0);
+            let ranks = span(self.stages[first].ranks.start, self.stages[last].ranks.end - 1);
+            [vec![span(first, last), ranks], alike[0].1.clone()].concat()
+        });
+        let sizes = ["peak", "weights", "gradients", "optimizer", "activations", "sends"];
+        table(f, &[&["stage", "ranks"], &sizes[..], &["busy", "idle"]].concat(), rows.collect())
+    }
+
+    fn collective_table(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let alike = folded(&self.collectives, |c| {
+            let (origin, reason) = (&c.place.origin, without_numbers(&c.reason));
+            (c.kind, origin.phase, c.group_size, &c.input, &c.output, &origin.source, reason)
+        });
+        let rows = alike.iter().map(|all| {
+            let first = all[0];
+            let change = match first.input == first.output {
+                true => shape(&first.input),
+                false => format!("{} -> {}", shape(&first.input), shape(&first.output)),
+            };
+            let mut row = self.counted(all.iter().map(|c| &c.place));
+            row.extend([first.kind.into(), first.place.origin.phase.name().into()]);
+            row.extend([
+                first.group_size.to_string(),
+                size(first.bytes / first.place.repeats as u64),
+            ]);
+            row.extend([change, line(first.place.origin.source.as_ref()), first.reason.clone()]);
+            row
+        });
+        let headings = ["collective", "phase", "ranks", "sends", "a rank's slice", "line", "why"];
+        table(f, &[&["stage", "times"], &headings[..]].concat(), rows.collect())
+    }
+
+    fn operator_table(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let forward = self.operators.iter().filter(|op| op.place.origin.phase == Phase::Forward);
+        let alike = folded(forward.filter(|op| op.name != "Reshape"), |op| {
+            (op.name, &op.strategy, &op.outputs, op.device, &op.place.origin.source)
+        });
+        let rows = alike.iter().map(|all| {
+            let first = all[0];
+            let cuts = first.strategy.as_ref().map(|strategy| strategy.to_string());
+            let device = Some(first.device).filter(|device| *device != self.context.device);
+            let mut row = self.counted(all.iter().map(|op| &op.place));
+            row.extend([first.name.into(), cuts.unwrap_or_default()]);
+            row.push(first.outputs.first().map(shape).unwrap_or_default());
+            row.push(device.map(|device| device.to_string()).unwrap_or_default());
+            row.push(line(first.place.origin.source.as_ref()));
+            row
+        });
+        let output = if self.context.parallel.ranks() > 1 { "a rank's output" } else { "output" };
+        table(
+            f,
+            &["stage", "times", "forward operator", "cuts", output, "device", "line"],
+            rows.collect(),
+        )
+    }
+
+    fn weight_table(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let weights = self.parameters.iter().filter(|parameter| !parameter.is_optimizer_state);
+        let alike = folded(weights, |p| (without_numbers(&p.name), &p.whole, &p.slice));
+        let rows = alike.iter().map(|all| {
+            let first = all[0];
+            let (times, name) = match all.len() {
+                1 => (String::new(), first.name.to_string()),
+                times => (times.to_string(), without_numbers(&first.name)),
+            };
+            let slice = first.layout.as_ref().map(|_| shape(&first.slice)).unwrap_or_default();
+            let bytes = size(first.slice.bytes() as u64);
+            vec![times, name.escape_debug().to_string(), shape(&first.whole), slice, bytes]
+        });
+        table(f, &["times", "weight", "shape", "a rank's slice", "size"], rows.collect())
+    }
+
+    /// The stages of some rows that are alike, and how often they run in all.
+    fn counted<'a>(&self, places: impl Iterator<Item = &'a Place> + Clone) -> Row {
+        let stages = || places.clone().map(|place| place.stage);
+        let range = stages().min().zip(stages().max()).filter(|_| self.stages.len() > 1);
+        let times = Some(places.clone().map(|place| place.repeats as u64).sum::<u64>());
+        vec![
+            range.map(|(first, last)| span(first, last)).unwrap_or_default(),
+            times.filter(|&times| times > 1).map(|times| times.to_string()).unwrap_or_default(),
+        ]
+    }
+}
+
+/// The items with equal keys together, in the order in which each key first comes.
+pub(super) fn folded<T, K: Eq + Hash>(
+    items: impl IntoIterator<Item = T>,
+    key: impl Fn(T) -> K,
+) -> Vec<Vec<T>>
+where
+    T: Copy,
+{
+    let (mut groups, mut places) = (Vec::<Vec<T>>::new(), FxHashMap::default());
+    for item in items {
+        let at = *places.entry(key(item)).or_insert(groups.len());
+        groups.resize_with(groups.len().max(at + 1), Vec::new);
+        groups[at].push(item);
+    }
+    groups
+}
+
+/// `blocks.*.weight` for `blocks.7.weight`.
+fn without_numbers(name: &str) -> String {
+    let is_number = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
+    name.split('.')
+        .map(|part| if is_number(part) { "*" } else { part })
+        .collect::<Vec<_>>()
+        .join(".")
+}
+
+fn span(first: usize, last: usize) -> String {
+    if first == last { first.to_string() } else { format!("{first}-{last}") }
+}
+
+fn shape(ty: &TensorType) -> String {
+    ShapeText(&ty.shape).to_string()
+}
+
+/// Leaves out the columns that are empty.
+fn table(f: &mut fmt::Formatter<'_>, headings: &[&str], mut rows: Vec<Row>) -> fmt::Result {
+    if rows.is_empty() {
+        return Ok(());
+    }
+    let hidden = rows.split_off(rows.len().min(MOST_ROWS)).len();
+    let is_used = |column: &usize| rows.iter().any(|row| !row[*column].is_empty());
+    let columns: Vec<usize> = (0..headings.len()).filter(is_used).collect();
+    rows.insert(0, headings.iter().map(|&heading| heading.into()).collect());
+    let width = |&column: &usize| rows.iter().map(|row| row[column].chars().count()).max();
+    let widths: Vec<usize> = columns.iter().filter_map(width).collect();
+    writeln!(f)?;
+    for row in &rows {
+        let cell = |(&column, &width): (&usize, &usize)| format!("{:width$}", row[column]);
+        let cells: Vec<_> = columns.iter().zip(&widths).map(cell).collect();
+        write!(f, "\n{}", cells.join("  ").trim_end())?;
+    }
+    if hidden > 0 {
+        write!(f, "\n... and {hidden} more, which to_dict() lists")?;
+    }
+    Ok(())
+}
