@@ -18,8 +18,8 @@ const MIRRORS_KEPT: usize = 8;
 /// What has been copied from one device to another.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Traffic {
-    pub copies: usize,
-    pub bytes: usize,
+    pub copies: u64,
+    pub bytes: u64,
 }
 
 pub struct Machine {
@@ -214,7 +214,7 @@ impl Machine {
             let mut traffic = self.traffic.lock();
             let route = traffic.entry((from, to)).or_default();
             route.copies += 1;
-            route.bytes += bytes;
+            route.bytes += bytes as u64;
         }
     }
 

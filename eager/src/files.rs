@@ -33,13 +33,14 @@ pub struct SystemFiles {
     drafts_made: AtomicU64,
 }
 
-fn failed(action: &str, path: &Path) -> impl Fn(io::Error) -> Error {
+/// Names the file, and what could not be done to it.
+pub fn file_error(action: &str, path: &Path) -> impl Fn(io::Error) -> Error {
     move |cause| error!(Io, "cannot {action} '{}': {cause}", path.display())
 }
 
 impl Files for SystemFiles {
     fn open(&self, path: &Path) -> Result<Box<dyn Readable>> {
-        let failed = failed("read", path);
+        let failed = file_error("read", path);
         // Opening a pipe would wait for a writer, and a folder fails only once it is read.
         if !fs::metadata(path).map_err(&failed)?.is_file() {
             return Err(failed(io::Error::other("it is not a regular file")));
@@ -49,11 +50,11 @@ impl Files for SystemFiles {
 
     fn list(&self, folder: &Path) -> Result<Vec<PathBuf>> {
         let paths = |entries: fs::ReadDir| entries.map(|entry| Ok(entry?.path())).collect();
-        fs::read_dir(folder).and_then(paths).map_err(failed("list", folder))
+        fs::read_dir(folder).and_then(paths).map_err(file_error("list", folder))
     }
 
     fn write(&self, path: &Path, durable: bool, contents: Contents) -> Result<()> {
-        let failed = failed("write", path);
+        let failed = file_error("write", path);
         let folder =
             path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(".".as_ref());
         fs::create_dir_all(folder).map_err(&failed)?;

@@ -1,5 +1,6 @@
 //! What the engine needs from the program that embeds it.
 
+use std::hash::{BuildHasher, RandomState};
 use std::time::{Duration, SystemTime};
 
 use devices::{Result, Source};
@@ -18,6 +19,11 @@ pub trait Host: Send + Sync {
     /// The time since 1970 began.
     fn now(&self) -> Duration {
         SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
+    }
+
+    /// What random draws start from until the user sets a seed.
+    fn entropy(&self) -> u64 {
+        RandomState::new().hash_one(0)
     }
 
     /// Called between kernels. An error stops the work, and is passed back up.

@@ -29,7 +29,7 @@ mod write;
 
 pub use context::{Context, Parallel, ParallelMode};
 pub use execute::{execute, execute_on_arrays};
-pub use files::{Contents, Files, Readable, SystemFiles};
+pub use files::{Contents, Files, Readable, SystemFiles, file_error};
 pub use host::{Host, PlainHost};
 pub use micro::MicroLoop;
 pub use observe::{KernelNames, Launch, Listing, Observer, is_kernel};

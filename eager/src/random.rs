@@ -1,7 +1,5 @@
 //! Keys for random draws. A draw depends on its key alone, so not on threads, mode or sharding.
 
-use std::hash::{BuildHasher, RandomState as Entropy};
-
 use devices::{Array, Device, Machine, Result};
 use rustc_hash::FxHashMap;
 
@@ -22,13 +20,11 @@ pub struct RandomState {
     drawn: FxHashMap<Stream, u64>,
 }
 
-impl Default for RandomState {
-    fn default() -> Self {
-        Self { seed: None, entropy: Entropy::new().hash_one(0), drawn: FxHashMap::default() }
-    }
-}
-
 impl RandomState {
+    pub fn new(entropy: u64) -> Self {
+        Self { seed: None, entropy, drawn: FxHashMap::default() }
+    }
+
     /// Restarts every stream.
     pub fn set_seed(&mut self, seed: u64) {
         self.seed = Some(seed);

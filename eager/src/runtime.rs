@@ -43,12 +43,12 @@ impl Runtime {
     ) -> Arc<Self> {
         Arc::new(Self {
             machine: Machine::new(options.threads, options.memory_limit),
+            random: Mutex::new(RandomState::new(host.entropy())),
             host: Box::new(host),
             files: Box::new(files),
             strict_devices: options.strict_devices,
             device: AtomicU8::new(Device::Cpu as u8),
             parallel: Mutex::default(),
-            random: Mutex::default(),
             announced: Default::default(),
             next_id: AtomicU64::new(1),
             kept: Kept::default(),

@@ -160,21 +160,19 @@ impl Call<'_> {
 
     pub(crate) fn size(&self, at: usize) -> Result<usize> {
         let int = self.int(at)?;
-        usize::try_from(int)
-            .map_err(|_| error!(Value, "'{}' must not be negative, but is {int}", self.name(at)))
+        if int < 0 {
+            bail!(Value, "'{}' must not be negative, but is {int}", self.name(at));
+        }
+        addressable(int.into())
     }
 
     pub(crate) fn shape(&self, at: usize) -> Result<Shape> {
         let sizes = self.ints(at)?;
-        let negative = |_| {
-            error!(
-                Value,
-                "'{}' must not hold a negative size, but is {}",
-                self.name(at),
-                ShapeText(&sizes)
-            )
-        };
-        sizes.iter().map(|&size| usize::try_from(size).map_err(negative)).collect()
+        if sizes.iter().any(|&size| size < 0) {
+            let (name, sizes) = (self.name(at), ShapeText(&sizes));
+            bail!(Value, "'{name}' must not hold a negative size, but is {sizes}");
+        }
+        sizes.iter().map(|&size| addressable(size.into())).collect()
     }
 
     pub(crate) fn dtype(&self, at: usize) -> Result<Option<DType>> {
@@ -221,6 +219,11 @@ impl Call<'_> {
     pub(crate) fn indices(&self, at: usize) -> Result<Value> {
         self.session.read(&from_arg(self.session, &self.args[at], None)?)
     }
+}
+
+/// A size that is not negative, which in a browser may still be too large for `usize`.
+pub(crate) fn addressable(size: i128) -> Result<usize> {
+    usize::try_from(size).map_err(|_| error!(Memory, "a size of {size} is too large to address"))
 }
 
 /// Counts a negative axis from the end of `count` axes.

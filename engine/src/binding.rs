@@ -19,8 +19,8 @@ pub use devices::{
     Source, TensorType, bail, cpu::instruction_set, error,
 };
 pub use eager::{
-    Annotation, Context, Data, Host, Options, Parallel, ParallelMode, PlainHost, Runtime, Session,
-    Strategy, SystemFiles, Tape, Tensor, Value,
+    Annotation, Contents, Context, Data, Files, Host, Options, Parallel, ParallelMode, PlainHost,
+    Readable, Runtime, Session, Strategy, SystemFiles, Tape, Tensor, Value, file_error,
 };
 pub use graph::{Compiled, Program, Report, Traced};
 pub use ops::Typed;
@@ -31,6 +31,10 @@ pub mod checkpoint {
 
 pub mod dataset {
     pub use crate::dataset::*;
+}
+
+pub mod members {
+    pub use crate::members::*;
 }
 
 pub mod dump {

@@ -1,4 +1,4 @@
-"""What the native module asks of Python: the user's line, notes, and NumPy's conversions."""
+"""What either binding asks of Python: the user's line, notes, NumPy's conversions and refusals."""
 
 from __future__ import annotations
 
@@ -94,3 +94,27 @@ def initialized(init: Any, shape: object, dtype: object) -> object:
     if not hasattr(init, "_tensor"):
         raise TypeError(f"'init' must be an Initializer, not {type(init).__name__}.")
     return init._tensor(shape, dtype)
+
+
+def bad_construction(is_empty: bool) -> Exception:
+    if is_empty:
+        return TypeError("A Tensor needs data, or 'shape' and 'init'.")
+    return ValueError("A Tensor is made either from data, or from both 'shape' and 'init'.")
+
+
+def too_nested(depth: int, count: int) -> Exception:
+    return ValueError(
+        f"Nested lists may be {depth} deep and hold {count} numbers. Use a NumPy array for more."
+    )
+
+
+def too_large_int() -> Exception:
+    return OverflowError("An int is too large for any tensor's dtype.")
+
+
+def not_a_dtype(spelling: object) -> Exception:
+    return TypeError(f"{spelling!r} is not a dtype that tensors can have.")
+
+
+def not_an_array(value: object) -> Exception:
+    return TypeError(f"from_numpy takes an array, not {type(value).__name__}.")

@@ -3,14 +3,14 @@
 use std::ffi::{CStr, c_int};
 use std::ptr::NonNull;
 
-use engine::binding::{Array, Buffer, DType, Export, Geometry, Tensor};
-use pyo3::exceptions::{PyBufferError, PyTypeError};
+use engine::binding::{Array, Buffer, DType, Export, Geometry, Tensor, members};
+use pyo3::exceptions::PyBufferError;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::{ffi, intern};
 
 use crate::dtype;
-use crate::host::{glue, in_session};
+use crate::host::{glue, in_session, raised};
 
 /// Whether it is a NumPy array. NumPy's scalars are not.
 pub fn is_array(object: &Bound<'_, PyAny>) -> bool {
@@ -56,10 +56,7 @@ pub fn copy_in(object: &Bound<'_, PyAny>, dtype: Option<DType>) -> PyResult<Tens
 /// Shares the array's memory if it is contiguous and writable, and copies it otherwise.
 pub fn share(object: &Bound<'_, PyAny>) -> PyResult<Tensor> {
     if !is_array(object) {
-        return Err(PyTypeError::new_err(format!(
-            "from_numpy takes an array, not {}.",
-            object.get_type().name()?
-        )));
+        return Err(raised(object.py(), "not_an_array", (object,)));
     }
     let (array, writable) = borrow(object)?;
     in_session(object.py(), |session| match writable && array.geometry().is_contiguous() {
@@ -90,11 +87,7 @@ pub fn to_numpy(
 ) -> PyResult<Bound<'_, PyAny>> {
     static AS_ARRAY: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
     let mut export = export.into();
-    if array.dtype() == DType::BFloat16 {
-        // NumPy has no bfloat16, and float32 holds each of its values exactly.
-        let wide = in_session(py, |session| {
-            session.whole(&engine::binding::duplicate(session, &array, DType::Float32)?.peek())
-        })?;
+    if let Some(wide) = in_session(py, |session| members::widened_for_numpy(session, &array))? {
         (array, export) = (wide, None);
     }
     let size = array.dtype().size() as isize;

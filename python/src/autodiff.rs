@@ -1,8 +1,6 @@
 //! Tapes and custom gradients.
 
-use std::sync::Arc;
-
-use engine::binding::{Result, Session, Tape, Tensor, Value};
+use engine::binding::{Tape, Tensor, members};
 use pyo3::prelude::*;
 
 use crate::host::{callback, in_session};
@@ -20,12 +18,8 @@ pub fn unwrapped(tensors: &Tensors) -> Vec<Tensor> {
     tensors.iter().map(|tensor| tensor.get().0.clone()).collect()
 }
 
-fn read_all(session: &Session, tensors: &Tensors) -> Result<Vec<Value>> {
-    tensors.iter().map(|tensor| session.read(&tensor.get().0)).collect()
-}
-
-fn wrap_all(session: &Session, values: impl IntoIterator<Item = Value>) -> Result<Vec<PyTensor>> {
-    values.into_iter().map(|value| session.wrap(value).map(PyTensor)).collect()
+pub fn wrapped(tensors: Vec<Tensor>) -> Vec<PyTensor> {
+    tensors.into_iter().map(PyTensor).collect()
 }
 
 #[pyclass(name = "Tape", module = "sporeling._native", frozen)]
@@ -68,13 +62,9 @@ impl PyTape {
         outputs: Tensors,
         seeds: Option<Tensors>,
     ) -> PyResult<Vec<PyTensor>> {
-        in_session(py, |session| {
-            let seeds = seeds.map(|seeds| read_all(session, &seeds)).transpose()?;
-            wrap_all(
-                session,
-                session.gradients(&self.0, &read_all(session, &outputs)?, seeds.as_deref())?,
-            )
-        })
+        let (outputs, seeds) = (unwrapped(&outputs), seeds.as_ref().map(unwrapped));
+        in_session(py, |session| members::gradients(session, &self.0, &outputs, seeds.as_deref()))
+            .map(wrapped)
     }
 }
 
@@ -90,21 +80,12 @@ fn custom_gradient(
     outputs: Tensors,
     backward: Py<PyAny>,
 ) -> PyResult<Vec<PyTensor>> {
-    let rule = move |session: &Session, seeds: &[Value]| {
-        let seeds = wrap_all(session, seeds.iter().cloned())?;
+    let rule = move |seeds| {
         let given: Vec<Option<Py<PyTensor>>> =
-            callback(|py| backward.call1(py, (seeds,))?.extract(py))?;
-        given
-            .iter()
-            .map(|gradient| {
-                gradient.as_ref().map(|tensor| session.read(&tensor.get().0)).transpose()
-            })
-            .collect()
+            callback(|py| backward.call1(py, (wrapped(seeds),))?.extract(py))?;
+        Ok(given.iter().map(|slope| slope.as_ref().map(|tensor| tensor.get().0.clone())).collect())
     };
-    in_session(py, |session| {
-        let (inputs, outputs) = (read_all(session, &inputs)?, read_all(session, &outputs)?);
-        let (inputs, outputs): (Vec<_>, Vec<_>) =
-            (inputs.iter().collect(), outputs.iter().collect());
-        wrap_all(session, session.custom_gradient(&inputs, &outputs, Arc::new(rule))?)
-    })
+    let (inputs, outputs) = (unwrapped(&inputs), unwrapped(&outputs));
+    in_session(py, |session| members::custom_gradient(session, &inputs, &outputs, rule))
+        .map(wrapped)
 }

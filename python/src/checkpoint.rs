@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use engine::binding::checkpoint::{self, Content, Entry, Format, Merge, Part, Snapshot};
-use engine::binding::{Result, error};
+use engine::binding::checkpoint::{self, Content, Entry, Merge, Part, Snapshot};
+use engine::binding::members::checkpoint_format;
 use pyo3::prelude::*;
 
 use crate::host::{callback, in_session};
@@ -17,10 +17,6 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<PySnapshot>()?;
     module.add_function(wrap_pyfunction!(read_checkpoint, module)?)?;
     module.add_function(wrap_pyfunction!(restore, module)?)
-}
-
-fn format_named(name: &str) -> Result<Format> {
-    Format::from_name(name).ok_or_else(|| error!(Value, "there is no checkpoint format '{name}'"))
 }
 
 /// Gathers a sharded parameter from its ranks. Calling it on the parameter gives the whole tensor.
@@ -77,7 +73,7 @@ impl PySnapshot {
         let entry = |(name, saved): (String, Saved)| Ok(Entry { name, content: saved.content()? });
         let parts = entries.into_iter().map(entry).collect::<PyResult<_>>()?;
         in_session(py, |session| {
-            Snapshot::take(session, path, format_named(format)?, parts, for_later).map(Self)
+            Snapshot::take(session, path, checkpoint_format(format)?, parts, for_later).map(Self)
         })
     }
 
@@ -102,7 +98,7 @@ fn read_checkpoint(
 ) -> PyResult<Vec<(String, Loaded)>> {
     let mut keep = |name: &str| callback(|py| keep.call1(py, (name,))?.is_truthy(py));
     let entries = in_session(py, |session| {
-        checkpoint::load(session, &path, format_named(format)?, check_crc, &mut keep)
+        checkpoint::load(session, &path, checkpoint_format(format)?, check_crc, &mut keep)
     })?;
     let loaded = |Entry { name, content }| match content {
         Content::Tensor(tensor) => (name, Loaded::Tensor(PyTensor(tensor))),

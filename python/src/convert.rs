@@ -1,13 +1,12 @@
 //! Python objects to the engine's arguments, and back.
 
-use engine::binding::{Arg, MAX_RANK, Scalar};
+use engine::binding::{Arg, MAX_RANK, Scalar, members};
 use pyo3::IntoPyObjectExt;
-use pyo3::exceptions::{PyOverflowError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyFloat, PyInt, PyList, PyRange, PySlice, PyString, PyTuple};
 
 use crate::dtype::PyDType;
-use crate::host::glue;
+use crate::host::{glue, raised};
 use crate::tensor::PyTensor;
 use crate::{arrays, dtype, errors};
 
@@ -40,15 +39,7 @@ pub fn arg(object: &Bound<'_, PyAny>, numpy: Numpy, operator: &str) -> PyResult<
 #[cold]
 pub fn refusal(object: &Bound<'_, PyAny>, operator: &str) -> PyErr {
     let kind = object.get_type().name().map_or_else(|_| "?".into(), |name| name.to_string());
-    let mut error = engine::binding::error!(
-        Type,
-        "an argument is or holds an object that it cannot take, of type {kind}"
-    );
-    if arrays::is_array(object) {
-        error = engine::binding::error!(Type, "it takes tensors, not arrays")
-            .with_help("write Tensor(array)");
-    }
-    errors::to_python(object.py(), error.in_operator(operator))
+    errors::to_python(object.py(), members::refusal(operator, &kind, arrays::is_array(object)))
 }
 
 /// `siblings` estimates how many objects lie as deep as this one.
@@ -111,9 +102,7 @@ fn sequence(
     let length = object.len()?;
     let siblings = siblings.saturating_mul(length);
     if depth > MAX_RANK || siblings > MOST_LISTED {
-        return Err(PyValueError::new_err(format!(
-            "Nested lists may be {MAX_RANK} deep and hold {MOST_LISTED} numbers. Use a NumPy array for more."
-        )));
+        return Err(raised(object.py(), "too_nested", (MAX_RANK, MOST_LISTED)));
     }
     let mut items = Vec::with_capacity(length);
     for item in object.try_iter()? {
@@ -125,7 +114,7 @@ fn sequence(
 
 fn integer(object: &Bound<'_, PyAny>) -> PyResult<Scalar> {
     let wide = |_| object.extract().map(Scalar::UInt);
-    let too_large = |_| PyOverflowError::new_err("An int is too large for any tensor's dtype.");
+    let too_large = |_| raised(object.py(), "too_large_int", ());
     object.extract().map(Scalar::Int).or_else(wide).map_err(too_large)
 }
 

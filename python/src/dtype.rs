@@ -1,11 +1,10 @@
 //! Element types as Python objects, one for each.
 
-use engine::binding::DType;
-use pyo3::exceptions::PyTypeError;
+use engine::binding::{DType, members};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 
-use crate::host::glue;
+use crate::host::{glue, raised};
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<PyDType>()?;
@@ -30,7 +29,7 @@ impl PyDType {
 
     #[getter]
     fn is_signed(&self) -> bool {
-        self.0.is_signed() || self.0.is_float()
+        members::is_signed(self.0)
     }
 
     fn __str__(&self) -> String {
@@ -58,9 +57,7 @@ pub fn from_python(spelling: &Bound<'_, PyAny>) -> PyResult<DType> {
     }
     let name: String = glue(spelling.py(), "dtype_name", (spelling,))?.extract()?;
     let found = DType::ALL.into_iter().find(|dtype| dtype.to_string().eq_ignore_ascii_case(&name));
-    found.ok_or_else(|| {
-        PyTypeError::new_err(format!("{spelling:?} is not a dtype that tensors can have."))
-    })
+    found.ok_or_else(|| raised(spelling.py(), "not_a_dtype", (spelling,)))
 }
 
 #[pyfunction]

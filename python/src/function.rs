@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use engine::binding::{Annotation, Arg, Function, annotation};
+use engine::binding::{Annotation, Arg, Function, annotation, members};
 use pyo3::exceptions::PyKeyError;
 use pyo3::intern;
 use pyo3::prelude::*;
@@ -30,17 +30,12 @@ fn arguments(objects: &Bound<'_, PyTuple>, operator: &str) -> PyResult<Args> {
     Ok(args)
 }
 
-/// A function that writes gives back its target, which must stay the same Python object.
 #[inline]
 fn result(objects: &Bound<'_, PyTuple>, args: &[Arg], given: Arg) -> PyResult<Py<PyAny>> {
-    match (&given, args.first()) {
-        (Arg::Tensor(given), Some(Arg::Tensor(first)))
-            if given.is(first) && !objects.is_empty() =>
-        {
-            Ok(objects.get_item(0)?.unbind())
-        }
-        _ => convert::result(objects.py(), given),
+    if members::gives_back_target(args, &given) && !objects.is_empty() {
+        return Ok(objects.get_item(0)?.unbind());
     }
+    convert::result(objects.py(), given)
 }
 
 #[pyclass(name = "Function", module = "sporeling._native", frozen)]

@@ -1,6 +1,6 @@
 //! What the displays read of a tensor.
 
-use engine::binding::{Data, Glance, Scalar};
+use engine::binding::{Glance, Scalar, members};
 use pyo3::prelude::*;
 
 use crate::convert;
@@ -27,10 +27,7 @@ struct PyGlance {
 impl PyGlance {
     #[staticmethod]
     fn of(py: Python<'_>, tensor: &PyTensor) -> PyResult<Option<Self>> {
-        let ranks = match tensor.0.peek().data() {
-            Data::Sharded(whole) => Some(whole.layout.ranks),
-            data => data.per_rank().map(<[_]>::len),
-        };
+        let ranks = members::holders(&tensor.0);
         let glance = in_session(py, |session| Glance::of(session, &tensor.0))?;
         Ok(glance.map(|glance| Self { glance, ranks }))
     }

@@ -43,6 +43,12 @@ pub fn glue<'py>(
     module.bind(py).call_method1(name, args)
 }
 
+/// The exception that a function of `sporeling._glue` makes.
+#[cold]
+pub fn raised<'py>(py: Python<'py>, name: &str, args: impl PyCallArgs<'py>) -> PyErr {
+    glue(py, name, args).map_or_else(|error| error, PyErr::from_value)
+}
+
 /// Runs Python from inside the engine. An exception passes back through the engine untouched.
 pub fn callback<T>(work: impl FnOnce(Python<'_>) -> PyResult<T>) -> Result<T> {
     Python::attach(work).map_err(Error::from_host)

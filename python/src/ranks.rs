@@ -1,9 +1,9 @@
 //! Tensors that are spread over ranks, and the ranks' groups.
 
-use engine::binding::Data;
+use engine::binding::members::{self, LayoutParts};
 use pyo3::prelude::*;
 
-use crate::autodiff::{Tensors, unwrapped};
+use crate::autodiff::{Tensors, unwrapped, wrapped};
 use crate::host::in_session;
 use crate::tensor::PyTensor;
 
@@ -16,18 +16,9 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(groups_like, module)?)
 }
 
-/// The device matrix, the tensor map and the shape of a slice.
-type LayoutParts = (Vec<usize>, Vec<isize>, Vec<usize>);
-
 #[pyfunction]
 fn describe_layout(tensor: &PyTensor) -> Option<LayoutParts> {
-    match tensor.0.peek().data() {
-        Data::Sharded(whole) if !tensor.0.is_view() => {
-            let (matrix, map) = whole.layout.as_mindspore();
-            Some((matrix, map, whole.slices[0].shape().to_vec()))
-        }
-        _ => None,
-    }
+    members::describe_layout(&tensor.0)
 }
 
 #[pyfunction]
@@ -37,15 +28,7 @@ fn rank_blocks(tensor: &PyTensor) -> Option<Vec<Vec<usize>>> {
 
 #[pyfunction]
 fn slices(py: Python<'_>, tensor: &PyTensor) -> PyResult<Vec<PyTensor>> {
-    in_session(py, |session| {
-        let value = session.read(&tensor.0)?;
-        let arrays = match value.data() {
-            Data::Sharded(whole) => whole.slices.clone(),
-            Data::PerRank(own) => own.to_vec(),
-            _ => vec![session.whole(&value)?],
-        };
-        arrays.into_iter().map(|array| session.wrap(session.value(array)).map(PyTensor)).collect()
-    })
+    in_session(py, |session| members::slices(session, &tensor.0)).map(wrapped)
 }
 
 #[pyfunction]
@@ -56,7 +39,7 @@ fn from_ranks(py: Python<'_>, tensors: Tensors) -> PyResult<PyTensor> {
 
 #[pyfunction]
 fn differs_by_rank(tensor: &PyTensor) -> bool {
-    tensor.0.peek().data().per_rank().is_some()
+    members::differs_by_rank(&tensor.0)
 }
 
 #[pyfunction]

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use engine::binding::Device;
+use engine::binding::{Device, members};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
@@ -45,21 +45,12 @@ fn set_device_target(py: Python<'_>, name: &str) -> PyResult<()> {
 
 #[pyfunction]
 fn set_seed(py: Python<'_>, seed: u64) -> PyResult<()> {
-    in_session(py, |session| {
-        if let Some(tracer) = session.tracer() {
-            tracer.abandon(session, "sets the seed")?;
-        }
-        session.runtime().random().set_seed(seed);
-        Ok(())
-    })
+    in_session(py, |session| members::set_seed(session, seed))
 }
 
 #[pyfunction]
-fn traffic() -> BTreeMap<(String, String), (usize, usize)> {
-    let routes = runtime().machine().traffic().into_iter();
-    routes
-        .map(|((from, to), sent)| ((from.to_string(), to.to_string()), (sent.copies, sent.bytes)))
-        .collect()
+fn traffic() -> BTreeMap<(String, String), (u64, u64)> {
+    members::traffic(runtime()).into_iter().collect()
 }
 
 #[pyfunction]
@@ -69,14 +60,7 @@ fn reset_traffic() {
 
 #[pyfunction]
 fn memory(py: Python<'_>, device: &str) -> PyResult<BTreeMap<&'static str, usize>> {
-    let stats = in_session(py, |session| Ok(session.machine().memory(Device::from_name(device)?)))?;
-    Ok([
-        ("in_use", stats.in_use),
-        ("peak", stats.peak),
-        ("cached", stats.cached),
-        ("requests", stats.requests),
-    ]
-    .into())
+    in_session(py, |session| members::memory(session.runtime(), device)).map(BTreeMap::from)
 }
 
 #[pyfunction]

@@ -2,9 +2,8 @@
 
 use std::sync::LazyLock;
 
-use engine::binding::{Arg, Arithmetic, DType, Data, Device, Function, Scalar, Tensor, bail};
+use engine::binding::{Arg, Arithmetic, DType, Function, Scalar, Tensor, members};
 use pyo3::basic::CompareOp;
-use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyIterator, PyTuple};
 use pyo3::{IntoPyObjectExt, intern};
@@ -12,7 +11,7 @@ use pyo3::{IntoPyObjectExt, intern};
 use crate::arrays;
 use crate::convert::{self, Numpy};
 use crate::dtype::{self, PyDType};
-use crate::host::{glue, in_session};
+use crate::host::{glue, in_session, raised};
 
 type Object<'py> = Bound<'py, PyAny>;
 type Outcome = PyResult<Py<PyAny>>;
@@ -104,21 +103,13 @@ impl PyTensor {
                 let made = glue(py, "initialized", (init, shape, dtype))?;
                 made.cast::<Self>()?.get().0.clone()
             }
-            (None, None, None) => {
-                return Err(PyTypeError::new_err("A Tensor needs data, or 'shape' and 'init'."));
-            }
-            _ => {
-                return Err(PyValueError::new_err(
-                    "A Tensor is made either from data, or from both 'shape' and 'init'.",
-                ));
+            (data, shape, init) => {
+                let is_empty = data.or(shape).or(init).is_none();
+                return Err(raised(py, "bad_construction", (is_empty,)));
             }
         };
         let Some(device) = device else { return Ok(Self(tensor)) };
-        in_session(py, |session| {
-            let device = Device::from_name(device)?;
-            session.runtime().admit(device)?;
-            session.wrap(session.transfer(&session.read(&tensor)?, device)?).map(Self)
-        })
+        in_session(py, |session| members::placed(session, &tensor, device)).map(Self)
     }
 
     /// A tensor that shares the memory of a contiguous, writable array. Any other is copied.
@@ -134,8 +125,7 @@ impl PyTensor {
 
     /// The elements as nested lists of Python numbers.
     fn tolist<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
-        arrays::peek_out(py, &self.0, "hands a tensor's value to Python")?
-            .call_method0(intern!(py, "tolist"))
+        arrays::peek_out(py, &self.0, members::LISTING)?.call_method0(intern!(py, "tolist"))
     }
 
     /// Whether the elements lie in row-major order with no gaps.
@@ -182,10 +172,7 @@ impl PyTensor {
     /// The bytes from one element to the next along each axis.
     #[getter]
     fn strides<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
-        PyTuple::new(
-            py,
-            self.0.window().strides.iter().map(|stride| stride * self.itemsize() as isize),
-        )
+        PyTuple::new(py, members::byte_strides(&self.0))
     }
 
     /// Where the tensor lives: 'CPU', 'GPU (simulated)' or 'Ascend (simulated)'.
@@ -197,7 +184,7 @@ impl PyTensor {
     /// Whether the value is still waiting to be drawn from its initializer.
     #[getter]
     fn has_init(&self) -> bool {
-        matches!(self.0.peek().data(), Data::Lazy(_))
+        members::has_init(&self.0)
     }
 
     fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
@@ -205,7 +192,7 @@ impl PyTensor {
     }
 
     fn __str__(&self, py: Python<'_>) -> PyResult<String> {
-        Ok(arrays::peek_out(py, &self.0, "prints a tensor")?.str()?.to_string())
+        Ok(arrays::peek_out(py, &self.0, members::PRINTING)?.str()?.to_string())
     }
 
     fn __hash__(this: &Bound<'_, Self>) -> usize {
@@ -225,17 +212,12 @@ impl PyTensor {
         })
     }
 
-    fn __len__(&self) -> PyResult<usize> {
-        self.0
-            .ty()
-            .shape
-            .first()
-            .copied()
-            .ok_or_else(|| PyTypeError::new_err("A 0-d tensor has no rows."))
+    fn __len__(&self, py: Python<'_>) -> PyResult<usize> {
+        in_session(py, |_| members::rows(&self.0))
     }
 
     fn __iter__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyIterator>> {
-        self.__len__()?;
+        self.__len__(py)?;
         call!(py, "unstack", self.arg(), Arg::Scalar(0.into()))?.bind(py).try_iter()
     }
 
@@ -262,13 +244,8 @@ impl PyTensor {
     }
 
     fn __index__<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
-        let ty = self.0.ty();
-        if ty.dtype.is_float() || ty.count() != 1 {
-            return in_session(py, |_| {
-                bail!(Type, "only one integer is an index, but this is {ty}")
-            });
-        }
-        self.__int__(py)
+        let number = in_session(py, |session| members::as_index(session, &self.0))?;
+        py.get_type::<pyo3::types::PyInt>().call1((convert::scalar(py, number)?,))
     }
 
     fn __neg__(&self, py: Python<'_>) -> Outcome {
@@ -391,9 +368,7 @@ impl PyTensor {
 fn parse_index(index: &Object) -> PyResult<Arg> {
     let Some(parsed) = convert::try_arg(index, Numpy::Arrays)? else {
         let kind = index.get_type().name()?;
-        return in_session(index.py(), |_| {
-            bail!(Index, "a {kind} is not an index, or holds what is not")
-        });
+        return in_session(index.py(), |_| Err(members::index_refusal(&kind.to_string())));
     };
     Ok(if index.is_instance_of::<PyTuple>() { parsed } else { Arg::List(vec![parsed]) })
 }

@@ -1,6 +1,6 @@
 //! Runs the terminal on a session.
 
-use engine::binding::Device;
+use engine::binding::members;
 use pyo3::prelude::*;
 
 use crate::session::Session;
@@ -24,5 +24,5 @@ fn terminal_wants_colour() -> bool {
 
 #[pyfunction]
 fn device_labels() -> Vec<(&'static str, String)> {
-    Device::ALL.iter().map(|device| (device.name(), device.to_string())).collect()
+    members::device_labels()
 }

@@ -1,10 +1,6 @@
 //! Matrix products, in a crate of their own because they are slow to compile.
 //!
-//! The entry points are not generic, so `faer` is compiled here and never again for a caller.
-
-use faer::linalg::matmul::matmul;
-use faer::traits::ComplexField;
-use faer::{Accum, MatMut, MatRef, Par};
+//! The entry points are not generic, so the library is compiled here and never again for a caller.
 
 /// Rows, then columns. Strides are in elements, and an input's may be zero or negative.
 #[derive(Clone, Copy)]
@@ -38,7 +34,29 @@ pub unsafe fn multiply_f64(matrices: [Matrix<f64>; 3]) {
     unsafe { multiply(matrices, 1.0) }
 }
 
-unsafe fn multiply<T: ComplexField>([a, b, out]: [Matrix<T>; 3], one: T) {
+#[cfg(target_arch = "wasm32")]
+unsafe fn multiply<T: Default + 'static>([a, b, out]: [Matrix<T>; 3], one: T) {
+    let ([m, n], [_, k]) = (out.shape, a.shape);
+    let [[a_down, a_across], [b_down, b_across]] = [a.strides, b.strides];
+    let ([down, across], alone) = (out.strides, gemm::Parallelism::None);
+    // SAFETY: the caller vouches for the elements of all three.
+    #[rustfmt::skip]
+    unsafe {
+        gemm::gemm(
+            m, n, k,
+            out.first, across, down, false,
+            a.first, a_across, a_down,
+            b.first, b_across, b_down,
+            T::default(), one, false, false, false, alone,
+        )
+    };
+}
+
+#[cfg(not(target_arch = "wasm32"))]
+unsafe fn multiply<T: faer::traits::ComplexField>([a, b, out]: [Matrix<T>; 3], one: T) {
+    use faer::linalg::matmul::matmul;
+    use faer::{Accum, MatMut, MatRef, Par};
+
     // SAFETY: the caller vouches for the inputs' elements.
     let [a, b] = [a, b].map(|Matrix { first, shape: [m, n], strides: [down, across] }| unsafe {
         MatRef::from_raw_parts(first, m, n, down, across)

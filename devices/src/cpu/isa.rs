@@ -15,11 +15,13 @@ pub(crate) enum Isa {
     Avx512(V4),
 }
 
-/// The widest vector instructions that kernels use on this processor: `avx512`, `avx2` or
-/// `baseline`. The environment variable `SPORELING_MAX_ISA`, read when a machine is made, caps the
-/// choice. Matrix products choose for themselves.
+/// The widest vector instructions that kernels use on this processor: `avx512`, `avx2`,
+/// `simd128` or `baseline`. The environment variable `SPORELING_MAX_ISA`, read when a machine is
+/// made, caps the choice. Matrix products choose for themselves.
 pub fn instruction_set() -> &'static str {
     match Isa::detect() {
+        // WebAssembly cannot choose at run time, so there the baseline is built with vectors.
+        Isa::Baseline if cfg!(target_feature = "simd128") => "simd128",
         Isa::Baseline => "baseline",
         #[cfg(target_arch = "x86_64")]
         Isa::Avx2(_) => "avx2",

@@ -5,6 +5,7 @@ use eager::{Data, Recipe, Stream, Tensor, Value};
 use ops::{Builder, Operator, Random, Range, Typed};
 
 use super::{Function, function};
+use crate::arg::addressable;
 use crate::{Arg, Call, promote};
 
 pub const FUNCTIONS: &[Function] = &[
@@ -55,7 +56,7 @@ fn arange(c: &Call) -> Result<Arg> {
             (length.ceil() as usize, start.to_f64().into(), step.to_f64().into(), DType::Float32)
         }
         false => (
-            ((end - first + stride - stride.signum()) / stride).max(0) as usize,
+            addressable(((end - first + stride - stride.signum()) / stride).max(0))?,
             start,
             step,
             DType::Int64,

@@ -6,6 +6,7 @@ use ops::{
 };
 
 use super::{Function, function};
+use crate::arg::addressable;
 use crate::arg::wrap_axis;
 use crate::{Arg, Call};
 
@@ -41,8 +42,8 @@ fn reshape(c: &Call) -> Result<Arg> {
     if unknown > 1 || sizes.iter().any(|&size| size < -1) {
         bail!(Value, "the shape {text} may hold one -1, and no other negative size");
     }
-    let known =
-        sizes.iter().fold(1usize, |known, size| known.saturating_mul(size.unsigned_abs() as usize));
+    let lengths = sizes.iter().map(|size| addressable(size.unsigned_abs().into()));
+    let known = lengths.collect::<Result<Shape>>()?.into_iter().fold(1, usize::saturating_mul);
     if unknown == 1 && (known == 0 || !from.count().is_multiple_of(known)) {
         bail!(
             Value,

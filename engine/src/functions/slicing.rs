@@ -4,6 +4,7 @@ use devices::{DType, Result, Shape, ShapeText, TensorType, bail};
 use ops::{Builder, Gather, OneHot, Reshape, Slice, Span, Stack, Typed, WrapIndices, shapes};
 
 use super::{Function, function};
+use crate::arg::addressable;
 use crate::indexing::true_positions;
 use crate::{Arg, Call, construct, get_item};
 
@@ -101,9 +102,11 @@ fn slice(c: &Call) -> Result<Arg> {
     }
     let span = |axis: usize| {
         let rest = x.shape()[axis].saturating_sub(begin[axis]);
-        Span::of(begin[axis], usize::try_from(sizes[axis]).unwrap_or(rest))
+        let size = if sizes[axis] < 0 { rest } else { addressable(sizes[axis].into())? };
+        Ok(Span::of(begin[axis], size))
     };
-    c.give(c.session.apply(Slice { spans: (0..x.rank()).map(span).collect() }, &[&x])?)
+    let spans = (0..x.rank()).map(span).collect::<Result<_>>()?;
+    c.give(c.session.apply(Slice { spans }, &[&x])?)
 }
 
 fn strided_slice(c: &Call) -> Result<Arg> {

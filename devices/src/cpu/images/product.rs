@@ -47,6 +47,9 @@ impl Product<'_> {
         // SAFETY: the caller's promise.
         with_float!(dtype, T => unsafe {
             match isa {
+                #[cfg(target_feature = "simd128")]
+                Isa::Baseline => self.sweep::<T, _>(pulp::wasm::Simd128::new_unchecked()),
+                #[cfg(not(target_feature = "simd128"))]
                 Isa::Baseline => self.sweep::<T, _>(pulp::Scalar128b),
                 #[cfg(target_arch = "x86_64")]
                 Isa::Avx2(simd) => simd.vectorize(#[inline(always)] || self.sweep::<T, _>(simd)),
