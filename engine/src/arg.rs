@@ -20,7 +20,7 @@ pub enum Arg {
 
 impl Arg {
     /// What an error calls it.
-    pub(crate) fn kind(&self) -> &'static str {
+    pub fn kind(&self) -> &'static str {
         match self {
             Self::None => "None",
             Self::Scalar(Scalar::Bool(_)) => "a bool",

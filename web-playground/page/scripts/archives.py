@@ -16,7 +16,7 @@ from pathlib import Path
 SITE = site.getsitepackages()[0]
 STANDARD_LIBRARY = next(path for path in sys.path if path.endswith(".zip"))
 USUAL_MODULES = """
-    base64 codeop dataclasses difflib dis glob html json linecache numbers numpy numpy.random
+    base64 codeop csv dataclasses difflib dis glob html json linecache numbers numpy numpy.random
     pathlib pkgutil pyodide.console queue random rlcompleter shutil signal tempfile traceback
 """.split()  # noqa: SIM905
 # NumPy's own tests, and what serves only compilers and type checkers.

@@ -59,6 +59,18 @@ function archiver() {
   return started;
 }
 
+async function gatherEngine() {
+  const cargo = process.env.CARGO || "cargo";
+  const target = path.resolve(ROOT, process.env.CARGO_TARGET_DIR || "target");
+  const build = (...args) => run(cargo, "build", "--locked", "--target-dir", target, ...args);
+  build("--package=sporeling-web", "--profile=wasm", "--target=wasm32-unknown-unknown");
+  const module = path.join(target, "wasm32-unknown-unknown/wasm/sporeling_web.wasm");
+  await refresh(["sporeling_bg.wasm", "sporeling.js"], [fs.readFileSync(module)], () => {
+    build("--manifest-path=web-playground/bindgen/Cargo.toml");
+    run(path.join(target, "debug/sporeling-bindgen"), module, OUTPUT);
+  });
+}
+
 function gatherPyodide() {
   for (const name of ["pyodide.mjs", "pyodide.asm.mjs", "pyodide.asm.wasm"]) {
     fs.writeFileSync(output(name), fs.readFileSync(path.join(PYODIDE, name)));
@@ -102,7 +114,10 @@ function sources(folder, prefix) {
 }
 
 async function gatherPackage() {
-  const files = sources(path.join(ROOT, "python/sporeling"), "sporeling");
+  const files = [
+    ...sources(path.join(ROOT, "python/sporeling"), "sporeling"),
+    ...sources(path.join(ROOT, "web-playground/python/_native"), "sporeling/_native"),
+  ];
   await refresh(["sporeling.zip"], [version, ARCHIVER, ...files.flat()], async () => {
     const pyodide = await archiver();
     pyodide.FS.writeFile("/tmp/source.zip", zipSync(Object.fromEntries(files), { level: 0 }));
@@ -121,6 +136,7 @@ function writeManifest(lock) {
 
 try {
   [OUTPUT, CACHE].forEach((folder) => fs.mkdirSync(folder, { recursive: true }));
+  if (!process.argv.includes("--skip-cargo")) await gatherEngine();
   const lock = gatherPyodide();
   await gatherLibraries(lock.info);
   await gatherPackage();

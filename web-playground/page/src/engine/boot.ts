@@ -4,6 +4,7 @@
 
 import { unzipSync, type Unzipped } from "fflate";
 import type { PyodideConfig, PyodideInterface } from "pyodide";
+import { connect, type Engine } from "./bridge.ts";
 import { Downloads, type Progress } from "./downloads.ts";
 
 export interface BootOptions {
@@ -24,16 +25,28 @@ export async function bootEngine(options: BootOptions): Promise<PyodideInterface
   const downloads = await Downloads.open(folder, options.onProgress);
   downloads.report("Downloading");
   const unzipped = async (name: string) => unzipSync(await downloads.bytes(name));
-  const [pyodide, ...packages] = await Promise.all([
+  const [pyodide, engine, ...packages] = await Promise.all([
     startPython(downloads),
+    startEngine(downloads),
     unzipped("numpy.zip"),
     unzipped("sporeling.zip"),
   ]);
   packages.forEach((files) => install(pyodide, files));
   pyodide.setStdout(textWriter(options.stdout));
   pyodide.setStderr(textWriter(options.stderr));
-  if (options.interruptBuffer) pyodide.setInterruptBuffer(options.interruptBuffer);
+  connect(pyodide, engine, options);
   return pyodide;
+}
+
+async function startEngine(downloads: Downloads): Promise<Engine> {
+  const { response, arrived } = downloads.stream("sporeling_bg.wasm");
+  const start = async (engine: Engine) => {
+    const { memory } = await engine.default({ module_or_path: response });
+    return { ...engine, memory };
+  };
+  const loaded = downloads.module<Engine>("sporeling.js").then(start);
+  const [engine] = await Promise.all([loaded, response, arrived]);
+  return engine;
 }
 
 async function startPython(downloads: Downloads): Promise<PyodideInterface> {
