@@ -7,6 +7,11 @@
 //! - 16-bit floats are computed in `f32` and rounded once, integers wrap, and NaN propagates;
 //! - the result does not depend on the number of threads.
 
+use std::sync::Arc;
+
+use smallvec::{SmallVec, smallvec};
+
+use crate::region::Region;
 use crate::{Axes, ConvolutionPart, Geometry, PoolKind, Real, Scalar, Sliding};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -71,6 +76,8 @@ pub enum Kernel {
     Random { distribution: Distribution, window: Geometry },
     /// Floats only. Each output may be the input at the same position itself.
     Optimizer(Optimizer),
+    /// Several of the kernels above in one pass, with inputs and outputs of any types.
+    Fused(Arc<Region>),
 }
 
 /// Floats only, unless marked.
@@ -240,13 +247,14 @@ impl Optimizer {
 }
 
 impl Kernel {
-    /// The input whose memory `output` may take over, if their types are equal.
-    pub fn overwritable(&self, output: usize) -> &'static [usize] {
+    /// The inputs whose memory `output` may take over, if their types are equal.
+    pub fn overwritable(&self, output: usize) -> SmallVec<[usize; 4]> {
         match self {
-            Self::Unary(_) | Self::WriteWindow(_) => &[0],
-            Self::Binary(_) => &[0, 1],
-            Self::Optimizer(_) => &[0, 1, 2][output..=output],
-            _ => &[],
+            Self::Unary(_) | Self::WriteWindow(_) => smallvec![0],
+            Self::Binary(_) => smallvec![0, 1],
+            Self::Optimizer(_) => smallvec![output],
+            Self::Fused(region) => region.overwritable(output),
+            _ => SmallVec::new(),
         }
     }
 

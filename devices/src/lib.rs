@@ -16,6 +16,7 @@ mod kernel;
 mod machine;
 mod pool;
 pub mod ranks;
+pub mod region;
 mod scalar;
 mod sliding;
 

@@ -5,6 +5,7 @@ use devices::{Array, DType, Device, Machine, Operand, Result, Scalar, TensorType
 use ops::{Builder, Communicate, Constant, Form, Op, Operator, Transfer, Typed, Values};
 use smallvec::{SmallVec, smallvec};
 
+use crate::fused::{self, LEAST_ELEMENTS};
 use crate::{Data, Value};
 
 /// Runs `op` on values that are held in any way. If ranks hold different inputs, each rank runs it.
@@ -68,6 +69,9 @@ pub fn execute_on_arrays(
             Ok(outputs)
         }
         Form::View => Ok(smallvec![view(machine, op, inputs[0])?]),
+        Form::Composition if inputs.iter().any(|x| x.geometry().count() >= LEAST_ELEMENTS) => {
+            fused::compose(machine, op, inputs, device)
+        }
         Form::Composition => compose(machine, op, inputs, device),
         Form::Builtin => Ok(match op {
             Op::Transfer(Transfer { to }) => smallvec![machine.mirror(inputs[0], *to)?],

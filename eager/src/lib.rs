@@ -10,6 +10,7 @@ mod context;
 mod dispatch;
 mod execute;
 mod files;
+mod fused;
 mod host;
 mod kept;
 mod micro;

@@ -59,6 +59,8 @@ pub struct Node {
     pub origin: Arc<Origin>,
     /// The cuts that the user asked for. After sharding, those that it got.
     pub strategy: Option<Arc<Strategy>>,
+    /// For a fused node, the label and origin of each node whose work it does.
+    pub parts: Vec<(&'static str, Arc<Origin>)>,
 }
 
 #[derive(Clone)]
@@ -87,15 +89,7 @@ impl Graph {
         let outputs: Ids = types.into_iter().map(|ty| self.new_value(ty)).collect();
         let (inputs, origin) = (Ids::from_slice(inputs), beside.origin.clone());
         let (label, device) = (beside.label, beside.device);
-        self.nodes.push(Node {
-            op,
-            label,
-            inputs,
-            outputs: outputs.clone(),
-            device,
-            origin,
-            strategy: None,
-        });
+        self.nodes.push(Node { label, ..Node::new(op, inputs, outputs.clone(), device, origin) });
         Ok(outputs)
     }
 
@@ -130,7 +124,16 @@ impl Graph {
 
 impl Node {
     pub fn new(op: Op, inputs: Ids, outputs: Ids, device: Device, origin: Arc<Origin>) -> Self {
-        Self { label: op.name(), op, inputs, outputs, device, origin, strategy: None }
+        Self {
+            label: op.name(),
+            op,
+            inputs,
+            outputs,
+            device,
+            origin,
+            strategy: None,
+            parts: Vec::new(),
+        }
     }
 
     /// Takes on the `set_dump` mark of a node whose work it takes over.

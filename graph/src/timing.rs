@@ -20,7 +20,12 @@ pub fn report(
 ) {
     let mut cost = Cost { time: profiles.now().saturating_sub(start), ..Cost::default() };
     let node = &graph.nodes[step.node];
-    let mut name = node.label;
+    let mut labels = Vec::new();
+    for (label, _) in &node.parts {
+        labels.extend((!labels.contains(label)).then_some(*label));
+    }
+    let fused = labels.join("+");
+    let mut name = if labels.is_empty() { node.label } else { &fused };
     let bytes = |place: &Place| place.geometry.count() as u64 * place.dtype.size() as u64;
     match &step.action {
         Action::Communicate(collective) => {

@@ -5,6 +5,7 @@
 
 mod builder;
 mod factors;
+pub mod fusion;
 mod operator;
 mod operators;
 pub mod shapes;

@@ -166,7 +166,7 @@ macro_rules! operators {
 
 operators! {
     Unary, Binary, Select, Cast, AddN, Activation, GeluGrad,
-    LayerNorm, LayerNormGrad,
+    LayerNorm, LayerNormGrad, Fused,
     Reduce, Mean, ArgExtreme, ArgExtremeWithValue, CumSum,
     MatMul, BiasAdd, BiasAddGrad,
     Softmax, SoftmaxCrossEntropy,

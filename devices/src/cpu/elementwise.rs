@@ -18,14 +18,25 @@ const TINY: usize = 32;
 const POLYNOMIAL_COST: usize = 4;
 const SCALAR_COST: usize = 32;
 
-pub fn unary(machine: &Machine, op: crate::Unary, x: &Operand, out: &Operand) -> Result<()> {
+#[inline]
+pub fn unary_cost(op: crate::Unary, dtype: DType) -> usize {
     use crate::Unary::*;
-    let cost = match op {
-        Exp | Log | Tanh | Sigmoid | Erf if x.dtype() != DType::Float64 => POLYNOMIAL_COST,
+    match op {
+        Exp | Log | Tanh | Sigmoid | Erf if dtype != DType::Float64 => POLYNOMIAL_COST,
         Exp | Log | Tanh | Sigmoid | Erf | Expm1 | Log1p => SCALAR_COST,
         Sin | Cos | Tan | Asin | Acos | Atan | Sinh | Cosh => SCALAR_COST,
         _ => 1,
-    };
+    }
+}
+
+#[inline]
+pub fn binary_cost(op: Binary) -> usize {
+    use Binary::*;
+    if matches!(op, FloorDiv | Mod | FloorMod | Pow | Atan2) { SCALAR_COST } else { 1 }
+}
+
+pub fn unary(machine: &Machine, op: crate::Unary, x: &Operand, out: &Operand) -> Result<()> {
+    let cost = unary_cost(op, x.dtype());
     let direct = rows::unary(op, x.dtype());
     if let Some(row) = direct
         && let Some(count) = quick_count(out, result_type(op.gives_bool(), x.dtype()), cost)
@@ -48,8 +59,7 @@ pub fn binary(
     b: &Operand,
     out: &Operand,
 ) -> Result<()> {
-    use Binary::*;
-    let cost = if matches!(op, FloorDiv | Mod | FloorMod | Pow | Atan2) { SCALAR_COST } else { 1 };
+    let cost = binary_cost(op);
     let direct = rows::binary(op, a.dtype());
     let mut spread = [MaybeUninit::uninit(); 2];
     let [spread_a, spread_b] = &mut spread;

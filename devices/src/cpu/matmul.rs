@@ -6,6 +6,7 @@ use gemm::Matrix;
 use ndarray::Ix2;
 
 use super::copy::copy;
+use super::fused::{Block, Epilogue};
 use super::memory::{Address, Staged, compute_as, raw_view, scratch};
 use super::number::{Number, with_number, working};
 use super::walk::Walk;
@@ -21,6 +22,7 @@ pub fn matmul(
     transposed: [bool; 2],
     bias: Option<&Operand>,
     out: &Operand,
+    epilogue: Epilogue,
 ) -> Result<()> {
     if out.count() == 0 {
         return Ok(());
@@ -32,14 +34,21 @@ pub fn matmul(
     compute_as(machine, dtype, out, &|out| {
         let [a, b] = [a.operand(), b.operand()];
         if !is_cheaper_transposed(&a, &b, transposed) {
-            multiply(machine, [a, b], transposed, bias, out);
+            multiply(machine, [a, b], transposed, bias, out, epilogue);
             return Ok(());
         }
         let (a_flipped, out_flipped) =
             (a.geometry().permute(&[1, 0]), out.geometry().permute(&[1, 0]));
         let a = Staged::dense(machine, &if transposed[0] { a } else { a.view(&a_flipped) }, dtype)?;
         let product = scratch(machine, &out_flipped.shape, dtype, out)?;
-        multiply(machine, [b, a.operand()], [!transposed[1], false], None, &product.operand());
+        multiply(
+            machine,
+            [b, a.operand()],
+            [!transposed[1], false],
+            None,
+            &product.operand(),
+            None,
+        );
         copy(machine, &product.operand(), &out.view(&out_flipped))?;
         bias.map_or(Ok(()), |bias| elementwise::binary(machine, Binary::Add, out, &bias, out))
     })
@@ -61,6 +70,7 @@ fn multiply(
     transposed: [bool; 2],
     bias: Option<Operand>,
     out: &Operand,
+    epilogue: Epilogue,
 ) {
     let dtype = out.dtype();
     let (batch, &[mut m, n]) = out.shape().split_last_chunk().expect("the output has two axes");
@@ -95,7 +105,8 @@ fn multiply(
         let [a_offset, b_offset] = walk.offsets(product);
         let a = a.offset(a_offset + row as isize * a_strides[0], dtype);
         let b = b.offset(b_offset + column as isize * b_strides[1], dtype);
-        let target = target.skip((product * m + row) * n + column, dtype);
+        let start = (product * m + row) * n + column;
+        let target = target.skip(start, dtype);
         let matrices = [
             Matrix { first: a.cast(), shape: [height, k], strides: a_strides },
             Matrix { first: b.cast(), shape: [k, width], strides: b_strides },
@@ -114,6 +125,9 @@ fn multiply(
                     add(machine.isa, &[row, bias.skip(column, dtype), row], width);
                 }
             }
+        }
+        if let Some(epilogue) = epilogue {
+            epilogue(Block { start, stretches: height, length: width, pitch: n });
         }
     };
     if down * across > 1 {

@@ -45,6 +45,11 @@ impl Address {
     }
 
     #[inline(always)]
+    pub fn skip_bytes(self, bytes: usize) -> Self {
+        Self(self.0.wrapping_add(bytes))
+    }
+
+    #[inline(always)]
     pub fn offset(self, count: isize, dtype: DType) -> Self {
         Self(self.0.wrapping_offset(count * dtype.size() as isize))
     }

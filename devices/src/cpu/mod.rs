@@ -8,6 +8,7 @@
 mod cast;
 mod copy;
 mod elementwise;
+mod fused;
 mod images;
 mod index;
 mod isa;
@@ -28,8 +29,10 @@ mod walk;
 
 use std::ops::Range;
 
+pub(crate) use fused::Routine;
 pub(crate) use isa::Isa;
 pub use isa::instruction_set;
+pub(crate) use memory::TILE;
 
 use crate::{Kernel, Machine, Operand, Result};
 
@@ -73,10 +76,10 @@ fn launch_other(
         (&CumSum { axis }, [x], [out]) => lanes::cumulative_sum(machine, axis, x, out),
         (&Softmax { axis, log }, [x], [out]) => softmax::softmax(machine, axis, log, x, out),
         (&MatMul { transpose_a, transpose_b }, [a, b, bias @ ..], [out]) => {
-            matmul::matmul(machine, [a, b], [transpose_a, transpose_b], bias.first(), out)
+            matmul::matmul(machine, [a, b], [transpose_a, transpose_b], bias.first(), out, None)
         }
         (Convolve { sliding, groups, gives }, [a, b], [out]) => {
-            images::convolve(machine, sliding, *groups, *gives, [a, b], out)
+            images::convolve(machine, sliding, *groups, *gives, [a, b], out, None)
         }
         (Pool { sliding, kind }, _, [out]) => images::pool(machine, sliding, *kind, inputs, out),
         (ChannelSums, _, [plain, products]) => images::sums(machine, inputs, [plain, products]),
@@ -101,6 +104,7 @@ fn launch_other(
             random::draw(machine, *distribution, window, key, out)
         }
         (&Optimizer(rule), _, _) => optimizer::update(machine, rule, inputs, outputs),
+        (Fused(region), _, _) => fused::run(machine, region, inputs, outputs),
         _ => panic!("{kernel:?} got {} inputs and {} outputs", inputs.len(), outputs.len()),
     }
 }

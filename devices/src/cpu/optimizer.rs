@@ -28,23 +28,40 @@ pub fn update(
     assert_eq!(outputs.len(), rule.updated());
     let (tensors, scalars) = inputs.split_at(rule.updated() + 1);
     let (isa, dtype) = (machine.isa, working(outputs[0].dtype()));
-    let step = match dtype {
-        DType::Float32 if isa.has_slow_subnormals() => step::<f32, Sparing>,
-        DType::Float32 => step::<f32, f32>,
-        DType::Float64 => step::<f64, f64>,
-        _ => bail!(Type, "an optimizer takes no {}", outputs[0].dtype()),
-    };
+    if !dtype.is_float() {
+        bail!(Type, "an optimizer takes no {}", outputs[0].dtype());
+    }
     let sources = tensors.iter().map(|x| Source::new(machine, x, outputs[0].shape(), dtype));
     let sources = sources.collect::<Result<SmallVec<[Source; 4]>>>()?;
-    let momentum = match rule {
-        Optimizer::Adam { beta1, .. } => beta1.0,
-        _ => only_element(&scalars[1]),
-    };
-    let factors = [only_element(&scalars[0]), momentum];
+    let (step, factors) = (step_for(isa, dtype), factors(rule, |at| only_element(&scalars[at])));
     // SAFETY: `drive` passes `count` elements of `dtype` for each tensor and each output.
     let row = |addresses: &[Address], count| unsafe { step(isa, rule, factors, addresses, count) };
     drive(machine, &sources, outputs, dtype, COST, &row);
     Ok(())
+}
+
+/// # Safety
+/// As for a row function with the rule's inputs and outputs. The tensors are of `dtype`, a working
+/// float type, and the inputs after them are single `f64`s.
+pub unsafe fn update_tile(isa: Isa, rule: Optimizer, dtype: DType, at: &[Address], count: usize) {
+    let (tensors, rest) = at.split_at(rule.updated() + 1);
+    let (scalars, outputs) = rest.split_at(rest.len() - rule.updated());
+    let rows: SmallVec<[Address; 7]> = tensors.iter().chain(outputs).copied().collect();
+    // SAFETY: the caller's promise.
+    unsafe { step_for(isa, dtype)(isa, rule, factors(rule, |at| scalars[at].get(0)), &rows, count) }
+}
+
+fn step_for(isa: Isa, dtype: DType) -> unsafe fn(Isa, Optimizer, [f64; 2], &[Address], usize) {
+    match dtype {
+        DType::Float32 if isa.has_slow_subnormals() => step::<f32, Sparing>,
+        DType::Float32 => step::<f32, f32>,
+        _ => step::<f64, f64>,
+    }
+}
+
+/// The rate and the momentum.
+fn factors(rule: Optimizer, scalar: impl Fn(usize) -> f64) -> [f64; 2] {
+    [scalar(0), if let Optimizer::Adam { beta1, .. } = rule { beta1.0 } else { scalar(1) }]
 }
 
 fn only_element(x: &Operand) -> f64 {

@@ -16,9 +16,9 @@ use super::{Isa, chunks, elementwise, rows, split};
 use crate::{Array, Axes, Binary, DType, Machine, Operand, Reduction, Result, Scalar};
 
 /// Rows that one pass adds to each other in turn.
-const ROWS_IN_TURN: usize = 64;
+pub const ROWS_IN_TURN: usize = 64;
 /// Rows up to this long are joined a tile at a time, by halving the tile.
-const NARROW: usize = 64;
+pub const NARROW: usize = 64;
 
 pub fn reduce(
     machine: &Machine,
@@ -142,42 +142,30 @@ impl Pass<'_> {
         });
     }
 
-    /// # Safety
-    /// As for a row function.
-    unsafe fn join(&self, addresses: [Address; 3], count: usize) {
-        let row = rows::binary(self.op.combiner(), self.dtype).expect("the type is a working one");
-        // SAFETY: the caller's promise.
-        unsafe { row(self.machine.isa, &addresses, count) }
+    fn join(&self) -> rows::Row {
+        rows::binary(self.op.combiner(), self.dtype).expect("the type is a working one")
     }
 
     fn down_narrow_columns(&self) {
-        let &Self { dtype, inner, .. } = self;
+        let (&Self { dtype, inner, .. }, join) = (self, self.join());
         split(self.machine, self.outer * self.runs(), self.run.min(self.length) * inner, &|runs| {
             let mut tile = Tile::EMPTY;
             for run in runs {
-                let (start, mut rows) = self.locate(run);
-                let mut from = self.source.read(start..start + rows * inner, &mut tile);
-                let (to, bytes) = (tile.address(), inner * dtype.size());
-                // SAFETY: a run fits in the tile, and its last half is joined onto its first. The
-                // middle row of an odd number stays as it is.
+                let (start, rows) = self.locate(run);
+                let from = self.source.read(start..start + rows * inner, &mut tile);
+                let target = self.target.skip(run * inner, dtype).cast::<u8>();
+                // SAFETY: a run fits in the tile, and the target has a row for it.
                 unsafe {
-                    while rows > 1 {
-                        let (half, left) = (rows / 2 * inner, rows.div_ceil(2));
-                        self.join([from, from.skip(left * inner, dtype), to], half);
-                        if rows % 2 == 1 && from != to {
-                            let middle = from.skip(half, dtype).cast();
-                            to.skip(half, dtype).cast::<u8>().copy_from(middle, bytes);
-                        }
-                        (from, rows) = (to, left);
-                    }
-                    self.target.skip(run * inner, dtype).cast::<u8>().copy_from(from.cast(), bytes);
+                    let addresses = [from, tile.address()];
+                    let row = join_halves(self.machine.isa, join, dtype, addresses, rows, inner);
+                    target.copy_from(row.cast(), inner * dtype.size());
                 }
             }
         });
     }
 
     fn down_columns(&self) {
-        let inner = self.inner;
+        let (inner, join) = (self.inner, self.join());
         let strips = inner.div_ceil(TILE);
         let cost = self.run.min(self.length) * inner / strips;
         split(self.machine, self.outer * self.runs() * strips, cost, &|tasks| {
@@ -191,12 +179,41 @@ impl Pass<'_> {
                 unsafe {
                     self.source.copy_to(strip(0), total);
                     for row in 1..rows {
-                        self.join([total, self.source.read(strip(row), &mut tile), total], width);
+                        let next = self.source.read(strip(row), &mut tile);
+                        join(self.machine.isa, &[total, next, total], width);
                     }
                 }
             }
         });
     }
+}
+
+/// Joins the last half of some rows onto the first until one is left, and gives its address. The
+/// middle row of an odd number stays as it is.
+///
+/// # Safety
+/// `from` must hold the rows, and `to` have room for them. The two are equal or do not overlap.
+pub unsafe fn join_halves(
+    isa: Isa,
+    join: rows::Row,
+    dtype: DType,
+    [mut from, to]: [Address; 2],
+    mut rows: usize,
+    length: usize,
+) -> Address {
+    while rows > 1 {
+        let (half, left) = (rows / 2 * length, rows.div_ceil(2));
+        // SAFETY: the caller's promise.
+        unsafe {
+            join(isa, &[from, from.skip(left * length, dtype), to], half);
+            if rows % 2 == 1 && from != to {
+                let middle = from.skip(half, dtype).cast();
+                to.skip(half, dtype).cast::<u8>().copy_from(middle, length * dtype.size());
+            }
+        }
+        (from, rows) = (to, left);
+    }
+    from
 }
 
 /// Takes the addresses of adjacent rows and of one result for each, then how many rows there are

@@ -140,6 +140,51 @@ pub fn select(dtype: DType) -> Row {
     with_bits!(dtype, T => row!(|holds: u8, a: T, b: T| if holds != 0 { a } else { b }))
 }
 
+/// Takes the addresses of adjacent rows, of a number for each, and of the output; then how many
+/// rows there are and how long each is. It is otherwise like a [`Row`].
+pub type ByRows = unsafe fn(Isa, [Address; 3], usize, usize);
+
+/// The commonest ways to combine rows with a number each, which then need not be spread out first.
+/// With `swapped`, the number is the first operand.
+pub fn by_rows(op: Binary, dtype: DType, swapped: bool) -> Option<ByRows> {
+    macro_rules! by_rows {
+        ($combine:expr) => {
+            // SAFETY: the caller of a `ByRows` vouches for its addresses.
+            |isa, at, count, length| unsafe {
+                combine_rows::<f32>(isa, at, count, length, $combine)
+            }
+        };
+    }
+    Some(match (op, swapped) {
+        _ if dtype != DType::Float32 => return None,
+        (Binary::Add, _) => by_rows!(|x, number| x + number),
+        (Binary::Mul, _) => by_rows!(|x, number| x * number),
+        (Binary::Sub, false) => by_rows!(|x, number| x - number),
+        (Binary::Sub, true) => by_rows!(|x, number| number - x),
+        (Binary::Div, false) => by_rows!(|x, number| x / number),
+        _ => return None,
+    })
+}
+
+/// # Safety
+/// As for a [`ByRows`].
+pub unsafe fn combine_rows<T: Float>(
+    isa: Isa,
+    [x, per_row, out]: [Address; 3],
+    count: usize,
+    length: usize,
+    combine: impl Fn(T, T) -> T,
+) {
+    // SAFETY: the caller's promise.
+    vectorize!(isa, |_| unsafe {
+        for row in 0..count {
+            let [x, out] = [x, out].map(|first| first.skip(row * length, T::DTYPE));
+            let value = per_row.get(row);
+            generate([out], length, |index| [combine(x.get(index), value)]);
+        }
+    });
+}
+
 #[inline(always)]
 fn flag(value: bool) -> Bool {
     Bool(value.into())

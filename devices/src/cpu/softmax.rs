@@ -1,11 +1,10 @@
 //! Softmax and its logarithm, in a few sweeps over rows that stay in the cache.
 
 use super::copy::copy;
-use super::isa::vectorize;
 use super::memory::{Address, Staged, TILE, Tile, compute_as, scratch};
 use super::number::{Float, with_float, working};
 use super::reduce::fold_rows;
-use super::rows::{self, generate};
+use super::rows::{self, combine_rows};
 use super::{Isa, around, chunks, split};
 use crate::{Machine, Operand, Reduction, Result, Shape, Unary};
 
@@ -81,23 +80,4 @@ unsafe fn normalize<T: Float>(
             combine_rows(isa, [out, per_row, out], count, length, |x: T, total| x / total);
         }
     }
-}
-
-/// # Safety
-/// `x` and `out` must hold `count` rows of `length` elements, and `per_row` an element for each.
-unsafe fn combine_rows<T: Float>(
-    isa: Isa,
-    [x, per_row, out]: [Address; 3],
-    count: usize,
-    length: usize,
-    combine: impl Fn(T, T) -> T,
-) {
-    // SAFETY: the caller's promise.
-    vectorize!(isa, |_| unsafe {
-        for row in 0..count {
-            let [x, out] = [x, out].map(|first| first.skip(row * length, T::DTYPE));
-            let value = per_row.get(row);
-            generate([out], length, |index| [combine(x.get(index), value)]);
-        }
-    });
 }

@@ -79,15 +79,31 @@ impl Source {
     /// The elements in `range`: where they lie if they form a row there, and else in `tile`.
     #[inline]
     pub fn read(&self, range: Range<usize>, tile: &mut Tile) -> Address {
-        if self.cast.is_none()
-            && let Some(row) = self.row(&range)
-        {
+        if let Some(row) = self.as_stored(&range) {
             return row;
         }
         assert!(range.len() <= TILE);
         // SAFETY: the tile has room, as checked above.
         unsafe { self.copy_to(range, tile.address()) };
         tile.address()
+    }
+
+    /// As [`Self::read`], for any number of elements.
+    ///
+    /// # Safety
+    /// As for [`Self::copy_to`].
+    #[inline]
+    pub unsafe fn fetch(&self, range: Range<usize>, spare: Address) -> Address {
+        self.as_stored(&range).unwrap_or_else(|| {
+            // SAFETY: the caller's promise.
+            unsafe { self.copy_to(range, spare) };
+            spare
+        })
+    }
+
+    #[inline]
+    fn as_stored(&self, range: &Range<usize>) -> Option<Address> {
+        if self.cast.is_none() { self.row(range) } else { None }
     }
 
     /// # Safety

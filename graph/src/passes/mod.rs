@@ -6,6 +6,7 @@ mod lower;
 mod order;
 mod placement;
 mod prune;
+mod regions;
 #[cfg(test)]
 mod tests;
 
@@ -30,8 +31,9 @@ pub const SIMPLIFY: &[(&str, Pass)] = &[
 pub const LOWER: &[(&str, Pass)] = &[
     ("expand compositions", lower::expand_compositions),
     ("fold constants", constants::fold_constants),
-    ("merge repeated nodes", prune::merge_repeated_nodes),
+    ("merge repeated nodes", prune::merge_within_directions),
     ("remove dead nodes", prune::remove_dead_nodes),
+    ("fuse regions", regions::fuse_regions),
     ("defer writes", order::defer_writes),
 ];
 

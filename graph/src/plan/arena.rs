@@ -1,6 +1,6 @@
 //! Hands out ranges of one buffer whose size is not known yet.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 const ALIGNMENT: usize = 64;
 
@@ -8,6 +8,8 @@ const ALIGNMENT: usize = 64;
 pub struct Arena {
     /// The length of each gap, by its start. No two gaps touch.
     gaps: BTreeMap<usize, usize>,
+    /// The same gaps as length and start, so that the best fit is found without a search.
+    by_length: BTreeSet<(usize, usize)>,
     pub size: usize,
 }
 
@@ -15,13 +17,12 @@ impl Arena {
     /// The start of `bytes` free bytes, in the smallest gap that holds them.
     pub fn take(&mut self, bytes: usize) -> usize {
         let bytes = bytes.next_multiple_of(ALIGNMENT);
-        let fitting =
-            self.gaps.iter().filter(|(_, gap)| **gap >= bytes).min_by_key(|(_, gap)| **gap);
+        let fitting = self.by_length.range((bytes, 0)..).next().map(|(gap, start)| (start, gap));
         let at_end = self.gaps.last_key_value().filter(|(start, gap)| **start + **gap == self.size);
         let (start, gap) = fitting.or(at_end).map_or((self.size, 0), |(&start, &gap)| (start, gap));
-        self.gaps.remove(&start);
+        self.close(start);
         if gap > bytes {
-            self.gaps.insert(start + bytes, gap - bytes);
+            self.open(start + bytes, gap - bytes);
         }
         self.size = self.size.max(start.saturating_add(bytes));
         start
@@ -32,13 +33,26 @@ impl Arena {
             return;
         }
         let mut end = start.saturating_add(bytes.next_multiple_of(ALIGNMENT));
-        end += self.gaps.remove(&end).unwrap_or(0);
+        end += self.close(end);
         if let Some((&before, _)) =
             self.gaps.range(..start).next_back().filter(|(s, gap)| **s + **gap == start)
         {
+            self.close(before);
             start = before;
         }
-        self.gaps.insert(start, end - start);
+        self.open(start, end - start);
+    }
+
+    fn open(&mut self, start: usize, length: usize) {
+        self.gaps.insert(start, length);
+        self.by_length.insert((length, start));
+    }
+
+    /// Removes the gap at `start` if there is one, and gives its length.
+    fn close(&mut self, start: usize) -> usize {
+        let length = self.gaps.remove(&start).unwrap_or(0);
+        self.by_length.remove(&(length, start));
+        length
     }
 }
 

@@ -4,6 +4,7 @@
 //! its kernel allows. An input is overwritten only by its own new value.
 
 use devices::Device;
+use smallvec::SmallVec;
 
 use super::arena::Arena;
 use super::steps::Draft;
@@ -63,19 +64,19 @@ fn find_homes(graph: &Graph, draft: &Draft, last_use: &[Option<usize>]) -> Homes
     }
     let Homes(mut homes, mut arenas) =
         Homes(vec![Home::Own; draft.memories.len()], Default::default());
+    let mut is_released = vec![false; draft.memories.len()];
     for (at, step) in draft.steps.iter().enumerate() {
         let dies = |place: &&Place| last_use[place.memory] == Some(at);
-        let mut released: Vec<usize> = Vec::new();
         for (index, output) in step.outputs.iter().enumerate() {
             let mut donors = donors(step, index).filter(dies).map(|place| place.memory);
             let Memory::Fresh { bytes, device } = draft.memories[output.memory] else { continue };
             homes[output.memory] = if last_use[output.memory] == Some(KEPT) {
                 let target = written_to[output.memory].filter(|_| at >= safe_from);
                 donors.find(|&donor| Some(donor) == target).map_or(Home::Own, Home::Input)
-            } else if let Some(donor) = donors.find(|donor| {
-                !released.contains(donor) && matches!(homes[*donor], Home::Arena { .. })
-            }) {
-                released.push(donor);
+            } else if let Some(donor) = donors
+                .find(|donor| !is_released[*donor] && matches!(homes[*donor], Home::Arena { .. }))
+            {
+                is_released[donor] = true;
                 homes[donor]
             } else {
                 Home::Arena { device, start: arenas[device as usize].take(bytes), bytes }
@@ -83,9 +84,8 @@ fn find_homes(graph: &Graph, draft: &Draft, last_use: &[Option<usize>]) -> Homes
         }
         for place in step.inputs.iter().chain(&step.outputs).filter(dies) {
             if let Home::Arena { device, start, bytes } = homes[place.memory]
-                && !released.contains(&place.memory)
+                && !std::mem::replace(&mut is_released[place.memory], true)
             {
-                released.push(place.memory);
                 arenas[device as usize].give_back(start, bytes);
             }
         }
@@ -96,17 +96,21 @@ fn find_homes(graph: &Graph, draft: &Draft, last_use: &[Option<usize>]) -> Homes
 /// The inputs whose memory the kernel could use for output `index`.
 fn donors(step: &Step, index: usize) -> impl Iterator<Item = &Place> {
     let output = &step.outputs[index];
-    let allowed =
-        if let Action::Launch(kernel) = &step.action { kernel.overwritable(index) } else { &[] };
+    let allowed = match &step.action {
+        Action::Launch(kernel) => kernel.overwritable(index),
+        _ => SmallVec::new(),
+    };
+    let candidates = allowed.clone();
     let fits = move |x: &&Place| {
         let elsewhere = |(at, other): (usize, &Place)| {
             other.memory != x.memory || (other == *x && allowed.contains(&at))
         };
-        x.dtype == output.dtype
-            && x.geometry == output.geometry
+        (x.dtype, x.geometry.offset, x.geometry.count())
+            == (output.dtype, 0, output.geometry.count())
+            && x.geometry.is_contiguous()
             && step.inputs.iter().enumerate().all(elsewhere)
     };
-    allowed.iter().map(|&at| &step.inputs[at]).filter(fits)
+    candidates.into_iter().map(|at| &step.inputs[at]).filter(fits)
 }
 
 /// Points each place at its home, and lists only the memories that are used.

@@ -8,6 +8,7 @@ mod creation;
 mod dropout;
 mod elementwise;
 mod formulas;
+mod fused;
 mod indexing;
 mod joining;
 mod layer_norm;
@@ -35,6 +36,7 @@ pub use elementwise::{AddN, Cast, Select};
 pub use formulas::{
     ConvolutionTranspose, Difference, DropoutDoMask, L2Normalize, PRelu, RunningSum,
 };
+pub use fused::Fused;
 pub use indexing::{Gather, GatherGrad, OneHot, Scatter, WrapIndices};
 pub use joining::{Concat, Stack, Tile};
 pub use layer_norm::{LayerNorm, LayerNormGrad};

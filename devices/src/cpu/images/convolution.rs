@@ -9,6 +9,7 @@ use super::patches::{Canvas, Patch, image_sets, offsets, patches, spread_out};
 use super::product::{Product, lanes};
 use super::{depthwise, try_split};
 use crate::cpu::copy::fill;
+use crate::cpu::fused::{Block, Epilogue};
 use crate::cpu::memory::{Address, Staged, compute_as, scratch};
 use crate::cpu::number::working;
 use crate::cpu::{rows, split};
@@ -24,6 +25,7 @@ pub fn convolve(
     gives: ConvolutionPart,
     [a, b]: [&Operand; 2],
     out: &Operand,
+    epilogue: Epilogue,
 ) -> Result<()> {
     if [a, b, out].iter().any(|operand| operand.count() == 0) {
         return fill(machine, 0.into(), out);
@@ -50,7 +52,7 @@ pub fn convolve(
         match gives {
             ConvolutionPart::Input => job.input(),
             ConvolutionPart::Weight => job.weight(),
-            ConvolutionPart::Output => job.output(),
+            ConvolutionPart::Output => job.output(epilogue),
         }
     })
 }
@@ -72,7 +74,7 @@ struct Job<'a> {
 
 impl Job<'_> {
     /// Rows are pixels, steps are a filter's weights, and columns are filters.
-    fn output(&self) -> Result<()> {
+    fn output(&self, epilogue: Epilogue) -> Result<()> {
         let (bundling @ Bundling { isa, dtype, lanes }, groups) = (self.bundling, self.groups);
         let patches = patches(self.images, self.sliding);
         let canvas = Canvas::new(self.sliding, self.channels, &patches[0]);
@@ -113,12 +115,19 @@ impl Job<'_> {
                     for (place, column) in pair.enumerate() {
                         for (pixel, planes) in self.output_planes(patch, group, column) {
                             bundling.part(self.bundle(&sums, place * pixels + pixel), planes);
+                            epilogue.inspect(|epilogue| epilogue(self.block(planes)));
                         }
                     }
                 }
             }
             Ok(())
         })
+    }
+
+    /// Where these planes lie in `y`.
+    fn block(&self, Planes { first, count, length, pitch }: Planes) -> Block {
+        let bytes = first.cast::<u8>().addr() - Address::of(self.y).cast::<u8>().addr();
+        Block { start: bytes / self.bundling.dtype.size(), stretches: count, length, pitch }
     }
 
     /// Rows are a filter's weights, steps are pixels, and columns are filters. The patches are
