@@ -82,7 +82,7 @@ def test_a_random_chain_and_its_gradient_give_eager_bits(seed):
 def kernels(function, *inputs):
     """The lines of the lowered graph that compute something."""
     lowered = dict(_services.ask(ms.explain(function, *inputs)._program, "stages"))["lowered"]
-    lines = re.findall(r"= (\w+\(.*)", lowered)
+    lines = re.findall(r"(?m)^  %.*?= (\w+\(.*)", lowered)
     return [line for line in lines if not line.startswith(("Reshape", "Constant", "Broadcast"))]
 
 

@@ -1,7 +1,7 @@
 //! Passes: functions from graph to graph that keep every result and every write.
 
+mod biases;
 mod constants;
-mod fusion;
 mod lower;
 mod order;
 mod placement;
@@ -23,7 +23,7 @@ pub const SIMPLIFY: &[(&str, Pass)] = &[
     ("remove dead nodes", prune::remove_dead_nodes),
     ("fold constants", constants::fold_constants),
     ("merge repeated nodes", prune::merge_repeated_nodes),
-    ("fuse biases", fusion::fuse_biases),
+    ("fuse biases", biases::fuse_biases),
     ("remove dead nodes", prune::remove_dead_nodes),
 ];
 

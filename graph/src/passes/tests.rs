@@ -125,11 +125,10 @@ fn lowering_expands_compositions_and_puts_writes_last() {
         graph(
           %0 argument0 : Float32[2]
         ) {
-          %1 = Sigmoid(%0) : Float32[2]
-          %2 = Mul(%0, %1) : Float32[2]
-          %3 = Neg(%0) : Float32[2]
-          write %3 to argument0
-          return %2
+          %1 = Fused(%0) {v0 = Sigmoid(x0); v1 = Mul(x0, v0); v1} : Float32[2]
+          %2 = Neg(%0) : Float32[2]
+          write %2 to argument0
+          return %1
         }
     "#]],
     );

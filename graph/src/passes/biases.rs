@@ -1,6 +1,6 @@
-//! Joins operators that one kernel can do together.
+//! Joins a bias to its matrix product, which a dump then shows as one operator.
 
-use devices::Result;
+use devices::{DType, Result, TensorType};
 use eager::Runtime;
 use ops::Op;
 use rustc_hash::FxHashMap;
@@ -13,7 +13,7 @@ pub fn fuse_biases(graph: Graph, _: &Runtime) -> Result<Graph> {
     let mut products = FxHashMap::default();
     graph.rewrite(|graph, node| {
         match (&node.op, &node.inputs[..]) {
-            (Op::MatMul(_), [_, _]) if graph.types[node.outputs[0]].rank() == 2 => {
+            (Op::MatMul(_), [_, _]) if takes_bias(&graph.types[node.outputs[0]]) => {
                 products.insert(node.outputs[0], node.clone());
             }
             (Op::BiasAdd(_), &[x, bias]) if uses.get(x) == Some(&1) => {
@@ -29,4 +29,9 @@ pub fn fuse_biases(graph: Graph, _: &Runtime) -> Result<Graph> {
         }
         Ok(None)
     })
+}
+
+/// The kernel would round a 16-bit result once, where the two operators round it twice.
+fn takes_bias(product: &TensorType) -> bool {
+    product.rank() == 2 && !matches!(product.dtype, DType::Float16 | DType::BFloat16)
 }
