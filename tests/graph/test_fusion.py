@@ -13,7 +13,14 @@ SHAPES = [(), (3,), (2, 3, 4), (70, 10), (130, 65), (5, 3, 49), (67, 1030), (2, 
 FLOATS, INTEGERS = [ms.float32] * 3 + [ms.float16, ms.bfloat16, ms.float64], [ms.int8, ms.int64]
 UNARY = [ops.neg, ops.abs, ops.square, ops.relu, lambda x: x * 3, lambda x: 7 - x]
 CURVES = [ops.tanh, ops.sigmoid, ops.exp, ops.log, ops.sin, ops.gelu, lambda x: x / 3]
-BINARY = [ops.add, ops.sub, ops.mul, ops.maximum, ops.floor_div, lambda x, y: ops.where(x > y, x, y)]
+BINARY = [
+    ops.add,
+    ops.sub,
+    ops.mul,
+    ops.maximum,
+    ops.floor_div,
+    lambda x, y: ops.where(x > y, x, y),
+]
 
 
 def assert_same_bits(results, expected):
