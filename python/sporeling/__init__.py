@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from sporeling import _checks, common, context, ops
 from sporeling._autodiff import grad as grad
 from sporeling._autodiff import value_and_grad as value_and_grad
+from sporeling._cluster import Cluster as Cluster
 from sporeling._explain import explain as explain
 from sporeling._native import __version__ as __version__
 from sporeling._profile import profile as profile
