@@ -73,6 +73,7 @@ pub enum Kernel {
     Missing,
     /// The input is a `UInt64` key of shape `[2]`. An element's value depends only on the key and
     /// on the position that `window` gives its index, so a slice can be drawn without the whole.
+    /// A third word in the key is added to every position.
     Random { distribution: Distribution, window: Geometry },
     /// Floats only. Each output may be the input at the same position itself.
     Optimizer(Optimizer),

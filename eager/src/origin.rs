@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use devices::{Device, ShapeText, Source};
 
-use crate::MicroLoop;
+use crate::{MicroLoop, Request};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Phase {
@@ -76,7 +76,7 @@ impl fmt::Display for Strategy {
 pub struct Annotation {
     pub name: String,
     pub device: Option<Device>,
-    pub strategy: Option<Arc<Strategy>>,
+    pub request: Option<Arc<Request>>,
     /// What `set_dump` said of it, if anything.
     pub dump: Option<bool>,
 }

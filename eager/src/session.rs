@@ -9,7 +9,7 @@ use ops::{Op, Operator};
 
 use crate::micro::Staging;
 use crate::observe::Observation;
-use crate::{Annotation, Origin, Phase, Runtime, Tape, Tracer};
+use crate::{Annotation, Origin, Passed, Phase, Runtime, Tape, Tracer};
 
 const ROOT_SCOPE: &str = "Default";
 
@@ -154,22 +154,26 @@ impl Session {
         work()
     }
 
-    /// Runs one call of a primitive.
+    /// Runs one call of a primitive. Its arguments are asked for only if it is to be sharded.
     #[inline]
     pub fn annotated<T>(
         &self,
         annotation: &Annotation,
+        passed: impl FnOnce() -> Result<Passed>,
         call: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
-        let start = self.tracer().map(|tracer| tracer.position());
+        let start = match self.tracer().filter(|tracer| tracer.shards()) {
+            Some(tracer) if annotation.request.is_some() => Some((passed()?, tracer.position())),
+            other => other.map(|tracer| (Passed::default(), tracer.position())),
+        };
         let outer_mark = annotation.dump.map(|is_marked| self.set_marked(is_marked));
         let _restore = outer_mark.map(|outer| Restore(move || self.is_marked.set(outer)));
         let result = match annotation.device {
             Some(device) => self.on_device(device, call)?,
             None => call()?,
         };
-        if let Some((start, tracer)) = start.zip(self.tracer()) {
-            tracer.annotate(start, annotation)?;
+        if let Some(((passed, start), tracer)) = start.zip(self.tracer()) {
+            tracer.annotate(start, annotation, &passed)?;
         }
         Ok(result)
     }

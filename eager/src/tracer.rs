@@ -5,7 +5,7 @@ use std::sync::Arc;
 use devices::{Device, Result, Scalar};
 use ops::{Op, Types, Values};
 
-use crate::{Annotation, Origin, Session, Stream, Tensor, Value};
+use crate::{Annotation, Origin, Passed, Session, Stream, Tensor, Value};
 
 /// While a session has a tracer, its operators are recorded and not run.
 pub trait Tracer {
@@ -39,8 +39,9 @@ pub trait Tracer {
     /// How many nodes have been recorded.
     fn position(&self) -> usize;
 
-    /// Applies `annotation` to the primitive that was recorded from `start` on.
-    fn annotate(&self, start: usize, annotation: &Annotation) -> Result<()>;
+    /// Applies `annotation` to the primitive that was recorded from `start` on, in a graph that
+    /// will be cut over ranks.
+    fn annotate(&self, start: usize, annotation: &Annotation, passed: &Passed) -> Result<()>;
 
     /// The one element of a traced value. A replay is good only while it gives the same answer.
     fn observe(&self, session: &Session, value: &Value) -> Result<Scalar>;

@@ -3,7 +3,7 @@
 //! A binding turns its language's objects into [`Arg`]s and calls a [`Function`] from the table.
 //! Promotion, indexing, argument checks and printing all happen below, so every binding agrees.
 
-pub use crate::annotation::annotation;
+pub use crate::annotation::{annotation, passed};
 pub use crate::arg::{Arg, Call};
 pub use crate::construct::{duplicate, from_arg};
 pub use crate::functions::collectives::{from_ranks, groups_like};

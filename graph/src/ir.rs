@@ -11,6 +11,8 @@ use eager::{Origin, Strategy};
 use ops::{Op, Operator};
 use smallvec::SmallVec;
 
+use crate::shard::{Layouts, Pin, Reason};
+
 /// A value's position in [`Graph::types`].
 pub type Id = usize;
 pub type Ids = SmallVec<[Id; 3]>;
@@ -57,8 +59,15 @@ pub struct Node {
     pub outputs: Ids,
     pub device: Device,
     pub origin: Arc<Origin>,
-    /// The cuts that the user asked for. After sharding, those that it got.
+    /// Before sharding, the cuts that the user or the search chose.
+    pub pin: Option<Arc<Pin>>,
+    /// Whether it lies inside a function given to `shard`, and so has no default cut.
+    pub is_interior: bool,
+    /// After sharding, the cuts that it got.
     pub strategy: Option<Arc<Strategy>>,
+    pub layouts: Option<Arc<Layouts>>,
+    /// Why the sharder inserted this collective.
+    pub reason: Option<Arc<Reason>>,
     /// For a fused node, the label and origin of each node whose work it does.
     pub parts: Vec<(&'static str, Arc<Origin>)>,
 }
@@ -131,7 +140,11 @@ impl Node {
             outputs,
             device,
             origin,
+            pin: None,
+            is_interior: false,
             strategy: None,
+            layouts: None,
+            reason: None,
             parts: Vec::new(),
         }
     }

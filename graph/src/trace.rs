@@ -9,8 +9,8 @@ use std::sync::{Arc, OnceLock, Weak};
 
 use devices::{DType, Device, Result, Scalar, Source, TensorType, bail, error};
 use eager::{
-    Annotation, Context, Data, Origin, Phase, RandomState, Runtime, Session, Slot, Stream, Tensor,
-    Tracer, Value,
+    Annotation, Context, Data, Origin, Passed, Phase, RandomState, Runtime, Session, Slot, Stream,
+    Tensor, Tracer, Value,
 };
 use ops::{Constant, Guard, Op, Typed, Types, Values};
 use rustc_hash::FxHashMap;
@@ -20,7 +20,7 @@ use crate::bind::join_batches;
 use crate::interpret::Interpreter;
 use crate::ir::{Id, Ids, Input, Node, Output, Role};
 use crate::program::Feed;
-use crate::shard::{attach_strategy, batch_layout};
+use crate::shard::{self, batch_layout};
 
 /// Why a function cannot be replayed.
 #[derive(Clone)]
@@ -369,14 +369,9 @@ impl Tracer for Trace {
         self.state.borrow().graph.nodes.len()
     }
 
-    fn annotate(&self, start: usize, annotation: &Annotation) -> Result<()> {
-        match annotation.strategy.as_ref().filter(|_| self.shards()) {
-            Some(strategy) => {
-                let nodes = &mut self.state.borrow_mut().graph.nodes[start..];
-                attach_strategy(nodes, strategy, &annotation.name)
-            }
-            None => Ok(()),
-        }
+    fn annotate(&self, start: usize, annotation: &Annotation, passed: &Passed) -> Result<()> {
+        let graph = &mut self.state.borrow_mut().graph;
+        shard::annotate(graph, start, annotation, passed, self.context.parallel)
     }
 
     fn observe(&self, session: &Session, value: &Value) -> Result<Scalar> {

@@ -8,9 +8,11 @@ mod factors;
 pub mod fusion;
 mod operator;
 mod operators;
+mod ranks;
 pub mod shapes;
 
 pub use builder::{Builder, Typed, Values};
-pub use factors::{Factor, Factors};
-pub use operator::{Backward, Form, Gradients, Op, Operator, Reads, Types};
+pub use factors::{Dims, Factor, Factors, Partials};
+pub use operator::{Backward, Form, Gradients, OnSlices, Op, Operator, Reads, Types};
 pub use operators::*;
+pub use ranks::{AcrossRanks, Asked, Share};

@@ -2,16 +2,19 @@
 
 use std::fmt;
 
-use devices::{Binary, Geometry, Kernel, Optimizer, PoolKind, Result, TensorType, Unary, bail};
+use devices::{Binary, Geometry, Kernel, Optimizer, Result, TensorType, Unary, bail};
 use smallvec::SmallVec;
 
 use crate::operators::*;
-use crate::{Builder, Factors, Values};
+use crate::{Asked, Builder, Factors, Share, Values};
 
 pub type Types = SmallVec<[TensorType; 1]>;
 
 /// One entry for each input. `None` stands for zeros.
 pub type Gradients<V> = SmallVec<[Option<V>; 3]>;
+
+/// A rank's outputs, or `None` if the operator itself computes them from the rank's slices.
+pub type OnSlices<B> = Result<Option<Values<<B as Builder>::Value>>>;
 
 /// How an operator is carried out.
 pub enum Form {
@@ -103,17 +106,27 @@ pub trait Operator {
 
     /// Adapts attributes that state global sizes to a rank whose first output has `shape`.
     fn localize(&mut self, _shape: &[usize]) {}
+
+    /// Spells a rank's work out, for cuts under which it needs its place or its neighbours' data.
+    fn on_slices<B: Builder>(&self, _b: &B, _share: &Share, _inputs: &[&B::Value]) -> OnSlices<B> {
+        Ok(None)
+    }
+
+    /// Why MindSpore refuses a `shard` tuple that the factors admit, if it does.
+    fn refusal(&self, _asked: &Asked) -> Option<String> {
+        None
+    }
 }
 
 macro_rules! operators {
-    ($($name:ident),+ $(,)?) => {
+    ($($(#[$only:meta])? $name:ident),+ $(,)?) => {
         /// Any operator, with its attributes.
         #[derive(Clone, PartialEq, Eq, Hash)]
         pub enum Op {
-            $($name($name)),+
+            $($(#[$only])? $name($name)),+
         }
 
-        $(impl From<$name> for Op {
+        $($(#[$only])? impl From<$name> for Op {
             #[inline]
             fn from(operator: $name) -> Self {
                 Self::$name(operator)
@@ -122,43 +135,49 @@ macro_rules! operators {
 
         impl fmt::Debug for Op {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                match self { $(Self::$name(op) => op.fmt(f)),+ }
+                match self { $($(#[$only])? Self::$name(op) => op.fmt(f)),+ }
             }
         }
 
         impl Operator for Op {
             fn name(&self) -> &'static str {
-                match self { $(Self::$name(op) => op.name()),+ }
+                match self { $($(#[$only])? Self::$name(op) => op.name()),+ }
             }
             #[inline]
             fn infer(&self, inputs: &[&TensorType]) -> Result<Types> {
-                match self { $(Self::$name(op) => op.infer(inputs)),+ }
+                match self { $($(#[$only])? Self::$name(op) => op.infer(inputs)),+ }
             }
             #[inline]
             fn form(&self) -> Form {
-                match self { $(Self::$name(op) => op.form()),+ }
+                match self { $($(#[$only])? Self::$name(op) => op.form()),+ }
             }
             fn view(&self, input: &Geometry) -> Option<Geometry> {
-                match self { $(Self::$name(op) => op.view(input)),+ }
+                match self { $($(#[$only])? Self::$name(op) => op.view(input)),+ }
             }
             fn expand<B: Builder>(&self, b: &B, inputs: &[&B::Value]) -> Result<Values<B::Value>> {
-                match self { $(Self::$name(op) => op.expand(b, inputs)),+ }
+                match self { $($(#[$only])? Self::$name(op) => op.expand(b, inputs)),+ }
             }
             fn reads(&self) -> Option<Reads> {
-                match self { $(Self::$name(op) => op.reads()),+ }
+                match self { $($(#[$only])? Self::$name(op) => op.reads()),+ }
             }
             fn gradient<B: Builder>(
                 &self,
                 b: &B,
                 g: &Backward<B::Value>,
             ) -> Result<Gradients<B::Value>> {
-                match self { $(Self::$name(op) => op.gradient(b, g)),+ }
+                match self { $($(#[$only])? Self::$name(op) => op.gradient(b, g)),+ }
             }
             fn factors(&self, inputs: &[&TensorType], outputs: &[&TensorType]) -> Option<Factors> {
-                match self { $(Self::$name(op) => op.factors(inputs, outputs)),+ }
+                match self { $($(#[$only])? Self::$name(op) => op.factors(inputs, outputs)),+ }
             }
             fn localize(&mut self, shape: &[usize]) {
-                match self { $(Self::$name(op) => op.localize(shape)),+ }
+                match self { $($(#[$only])? Self::$name(op) => op.localize(shape)),+ }
+            }
+            fn on_slices<B: Builder>(&self, b: &B, share: &Share, inputs: &[&B::Value]) -> OnSlices<B> {
+                match self { $($(#[$only])? Self::$name(op) => op.on_slices(b, share, inputs)),+ }
+            }
+            fn refusal(&self, asked: &Asked) -> Option<String> {
+                match self { $($(#[$only])? Self::$name(op) => op.refusal(asked)),+ }
             }
         }
     };
@@ -168,6 +187,7 @@ operators! {
     Unary, Binary, Select, Cast, AddN, Activation, GeluGrad,
     LayerNorm, LayerNormGrad, Fused,
     Reduce, Mean, ArgExtreme, ArgExtremeWithValue, CumSum,
+    #[cfg(debug_assertions)] MisruledCumSum,
     MatMul, BiasAdd, BiasAddGrad,
     Softmax, SoftmaxCrossEntropy,
     Convolution, Pooling, Dropout,
@@ -177,36 +197,8 @@ operators! {
     WrapIndices, Gather, GatherGrad, Scatter, OneHot,
     Lookup, SegmentReduce, ScatterWith, GatherNd, ScatterNd, TakeAlong, TakeAlongGrad, Order, Sort,
     L2Normalize, PRelu, Difference, DropoutDoMask, RunningSum, ConvolutionTranspose, Opaque,
-    Fill, Range, Constant, Random,
+    Fill, Range, Constant, Random, RandomBlock,
     Optimizer, CountStep,
     Micro, Accumulate, GradientOf, Anew,
-    Duplicate, Transfer, ShardLike, Guard, Communicate,
-}
-
-impl Op {
-    /// Whether a primitive may run it beside its main operator. If it reads that operator's leading
-    /// inputs, it takes their cuts.
-    pub fn is_companion(&self) -> bool {
-        match self {
-            Op::Pooling(pooling) => pooling.kind == PoolKind::MaxPosition,
-            _ => matches!(self, Op::ChannelMoment(_) | Op::MovingAverage(_) | Op::Random(_)),
-        }
-    }
-
-    /// Whether it only readies an operand or a result for the operator that the user asked for.
-    pub fn is_plumbing(&self) -> bool {
-        use Op::*;
-        matches!(
-            self,
-            Cast(_)
-                | Reshape(_)
-                | WrapIndices(_)
-                | Window(_)
-                | Transfer(_)
-                | Duplicate(_)
-                | Fill(_)
-                | Constant(_)
-                | Micro(_)
-        )
-    }
+    Duplicate, Transfer, ShardLike, Constrain, Guard, Communicate,
 }

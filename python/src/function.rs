@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use engine::binding::{Annotation, Arg, Function, annotation, members};
+use engine::binding::{Annotation, Arg, Function, annotation, members, passed};
 use pyo3::exceptions::PyKeyError;
 use pyo3::intern;
 use pyo3::prelude::*;
@@ -103,7 +103,11 @@ impl Primitive {
                 let mut args = arguments(objects, &annotation.name)?;
                 args.extend(trailing.iter().cloned());
                 let given = in_session(py, |session| {
-                    let given = session.annotated(annotation, || function.call(session, &args));
+                    let given = session.annotated(
+                        annotation,
+                        || passed(session, &args),
+                        || function.call(session, &args),
+                    );
                     given.map_err(|error| error.in_operator(&annotation.name))
                 })?;
                 result(objects, &args, given)
@@ -112,7 +116,12 @@ impl Primitive {
                 let compute = |_: Python<'_>| {
                     Ok(this.call_method(intern!(py, "_compute"), objects, keywords)?.unbind())
                 };
-                session.annotated(annotation, || callback(compute))
+                let operands = || {
+                    let all = objects.iter().chain(keywords.into_iter().flat_map(|k| k.values()));
+                    let arg = |object| convert::arg(&object, Numpy::Scalars, "").ok();
+                    passed(session, &all.filter_map(arg).collect::<Args>())
+                };
+                session.annotated(annotation, operands, || callback(compute))
             }),
         }
     }

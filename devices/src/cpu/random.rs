@@ -20,10 +20,12 @@ pub fn draw(
     key: &Operand,
     out: &Operand,
 ) -> Result<()> {
-    assert_eq!((key.count(), window.count()), (2, out.count()));
-    // SAFETY: the staged key is two contiguous words.
-    let key: [u64; 2] =
-        unsafe { Address::of(&Staged::dense(machine, key, DType::UInt64)?.operand()).get(0) };
+    assert!(matches!(key.count(), 2 | 3) && window.count() == out.count());
+    let staged = Staged::dense(machine, key, DType::UInt64)?;
+    // SAFETY: the staged key is as many contiguous words as the key has.
+    let word = |at: usize| unsafe { Address::of(&staged.operand()).get::<u64>(at) };
+    let first = if key.count() == 3 { word(2) } else { 0 } + window.offset as u64;
+    let key = [word(0), word(1)];
     let walk = Walk::broadcasting(&window.shape, [(&window.shape, &window.strides)]);
     let (dtype, target, isa) = (out.dtype(), Address::of(out), machine.isa);
     // `finish` turns random bits into the bits of elements of type `wide`.
@@ -34,7 +36,7 @@ pub fn draw(
             for chunk in chunks(range, TILE) {
                 let words = &mut tile[..chunk.len()];
                 walk.planes(chunk.clone(), |done, plane| {
-                    write_positions(&mut words[done..], window.offset, plane);
+                    write_positions(&mut words[done..], first, plane);
                 });
                 replace(
                     isa,
@@ -79,12 +81,12 @@ pub fn draw(
     Ok(())
 }
 
-fn write_positions(words: &mut [u64], offset: usize, Plane { offsets, rows, columns }: Plane<1>) {
+fn write_positions(words: &mut [u64], first: u64, Plane { offsets, rows, columns }: Plane<1>) {
     for (row, words) in words.chunks_mut(columns.size).take(rows.size).enumerate() {
-        let mut position = offset as isize + offsets[0] + row as isize * rows.strides[0];
+        let mut position = first as i64 + offsets[0] as i64 + row as i64 * rows.strides[0] as i64;
         for word in words {
             *word = position as u64;
-            position = position.wrapping_add(columns.strides[0]);
+            position = position.wrapping_add(columns.strides[0] as i64);
         }
     }
 }

@@ -77,6 +77,8 @@ pub enum Collective {
     AllToAll { group: Group, split: usize, concat: usize },
     /// Every member gets the input of the member at position `root`.
     Broadcast { group: Group, root: usize },
+    /// Each member gets the input of the member `by` places before it, or zeros if there is none.
+    Shift { group: Group, by: isize },
     /// Each rank fetches the pieces of its block of `to` that it lacks. Nothing may be pending.
     Exchange { from: Layout, to: Layout },
 }
@@ -89,6 +91,7 @@ impl Collective {
             Self::AllReduce { .. } => "AllReduce",
             Self::ReduceScatter { .. } => "ReduceScatter",
             Self::Broadcast { .. } => "Broadcast",
+            Self::Shift { .. } => "Permute",
             Self::Exchange { from, to } if same_counts(from, to) => "Permute",
             Self::AllToAll { .. } | Self::Exchange { .. } => "AllToAll",
         }
@@ -101,6 +104,7 @@ impl Collective {
             | Self::AllReduce { group, .. }
             | Self::ReduceScatter { group, .. }
             | Self::AllToAll { group, .. }
+            | Self::Shift { group, .. }
             | Self::Broadcast { group, .. } => Some(group),
             Self::Slice { .. } | Self::Exchange { .. } => None,
         }
@@ -134,7 +138,7 @@ impl Collective {
             Self::Broadcast { root, .. } if *root >= size => {
                 bail!(Value, "the root is {root}, but the group has only {size} ranks");
             }
-            Self::AllReduce { .. } | Self::Broadcast { .. } => {}
+            Self::AllReduce { .. } | Self::Broadcast { .. } | Self::Shift { .. } => {}
             Self::Exchange { from, to } => {
                 if from.cuts.len() != input.rank() || from.ranks != to.ranks {
                     bail!(Runtime, "{self} does not fit slices of {input} on the same ranks");
@@ -154,6 +158,7 @@ impl Collective {
         let elements = match self {
             _ if size <= 1 || count == 0 => 0,
             Self::Slice { .. } => 0,
+            Self::Shift { by, .. } => count * usize::from((1..size).contains(&by.unsigned_abs())),
             Self::AllGather { .. } | Self::Broadcast { .. } => count * (size - 1),
             Self::ReduceScatter { .. } | Self::AllToAll { .. } => count - count / size,
             Self::AllReduce { .. } => {
@@ -236,6 +241,7 @@ impl fmt::Display for Collective {
                 write!(f, "split {split}, concat {concat} over {group}")
             }
             Self::Broadcast { group, root } => write!(f, "root {root} over {group}"),
+            Self::Shift { group, by } => write!(f, "shift by {by} over {group}"),
             Self::Exchange { from, to } => write!(f, "{from} to {to}"),
         }?;
         f.write_str(")")

@@ -132,6 +132,8 @@ pub(super) fn write(
         Collective::Slice { dim, cut } => {
             copy(machine, &block(input, *dim, cut.index(rank), cut.count()), output)?;
         }
+        Collective::Shift { group, by } if *by != 0 => script.shift(group, *by, input, output)?,
+        Collective::Shift { .. } => copy(machine, input, output)?,
         _ if !collective.communicates() => copy(machine, input, output)?,
         Collective::AllGather { group, dim } => {
             copy(machine, input, &block(output, *dim, position, group.size()))?;
@@ -265,6 +267,21 @@ impl Script<'_, '_> {
         let last = stages.last().expect("the group has several members");
         self.scatter(&stages, 0, reduction, &input, &part(&output, 0, last.share(last.position)))?;
         self.gather(&stages, 0, &output);
+        Ok(())
+    }
+
+    fn shift(&mut self, group: &Group, by: isize, input: &Array, output: &Array) -> Result<()> {
+        let [receiver, sender] = [by, -by].map(|step| {
+            let position = self.position.checked_add_signed(step).filter(|&at| at < group.size());
+            position.map(|at| group.member(self.rank, at))
+        });
+        if sender.is_none() {
+            self.port.machine().launch(&Kernel::Fill(0.into()), &[], &[output.operand()])?;
+        }
+        self.place(
+            receiver.map(|to| (to, input.clone())),
+            sender.map(|from| (from, output.clone())),
+        );
         Ok(())
     }
 

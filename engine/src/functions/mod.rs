@@ -14,6 +14,7 @@ mod reduction;
 mod search;
 mod services;
 mod shape;
+mod sharding;
 mod slicing;
 mod state;
 mod training;
@@ -62,6 +63,7 @@ impl Function {
             state::FUNCTIONS,
             training::FUNCTIONS,
             collectives::FUNCTIONS,
+            sharding::FUNCTIONS,
             services::FUNCTIONS,
         ];
         families.into_iter().flatten()

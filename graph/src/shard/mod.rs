@@ -3,25 +3,43 @@
 //! Invariant: every operand reaches its node in the layout that the node's factors ask for. So
 //! any choice of cuts gives the same values, and the choice decides only what is sent.
 //!
-//! `choose` picks the cuts, and `planner` finds the collectives between two layouts.
+//! `attach` turns the user's strategies into pins while the graph is traced, and `choose` picks the
+//! other cuts. `supply` brings a value into a layout, by the collectives that `planner` finds.
 
 mod attach;
+mod call;
 mod choose;
-mod planner;
+mod local;
+pub mod planner;
+mod reason;
+mod reshape;
+mod routes;
+mod rule;
 mod strategy;
+mod sums;
+mod supply;
 
 use std::sync::Arc;
 
-use devices::ranks::{Collective, Cut, Layout, MeshAxis};
-use devices::{Binary, Result, TensorType, error};
-use eager::{Origin, Parallel, Phase, Strategy};
-use ops::{Communicate, Fill, Op, Operator};
+use devices::ranks::{Cut, Layout, MeshAxis};
+use devices::{Binary, Result, error};
+use eager::{Origin, Parallel};
+use ops::{Builder, Op, Partials};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Graph;
 use crate::ir::{Id, Ids, Node, Output, Role};
-pub use attach::attach_strategy;
-use choose::{Choice, Preference};
+pub use attach::annotate;
+use local::Emitter;
+pub use reason::{Cause, Party, Reason};
+pub use routes::Routes;
+pub use rule::{Layouts, Pin, Rule};
+use sums::Flow;
+use supply::{Held, Piece};
+
+/// For each value of the graph of whole tensors, the local values that hold it with nothing
+/// pending, first as it was made.
+pub type Copies = Vec<Vec<(Layout, Id)>>;
 
 /// Each rank holds its own rows.
 pub fn batch_layout(ranks: usize, dimensions: usize) -> Layout {
@@ -31,6 +49,10 @@ pub fn batch_layout(ranks: usize, dimensions: usize) -> Layout {
 }
 
 pub fn shard(global: &Graph, parallel: Parallel) -> Result<Graph> {
+    Ok(shard_mapped(global, parallel)?.0)
+}
+
+pub fn shard_mapped(global: &Graph, parallel: Parallel) -> Result<(Graph, Copies)> {
     let mut sharder = Sharder::new(global, parallel);
     for (position, input) in global.inputs.iter().enumerate() {
         match input.role {
@@ -43,25 +65,33 @@ pub fn shard(global: &Graph, parallel: Parallel) -> Result<Graph> {
             Role::Free | Role::Parameter => {}
         }
     }
-    global.nodes.iter().try_for_each(|node| sharder.visit(node))?;
+    sharder.follow_parameter_plans();
+    (0..global.nodes.len()).try_for_each(|position| sharder.visit(position))?;
     global.outputs.iter().try_for_each(|output| sharder.give(output))?;
-    for (position, input) in global.inputs.iter().enumerate() {
-        if sharder.copies[input.id].is_empty() {
-            sharder.decide(position, sharder.natural_layout(input.id));
-        }
+    for input in &global.inputs {
+        sharder.store_if_undecided(input.id, &sharder.natural_layout(input.id));
     }
-    Ok(sharder.local)
+    let settled = |&source: &Id| {
+        let pieces = sharder.held[source].copies.iter().filter(|p| p.layout.pending.is_none());
+        pieces.map(|piece| (piece.layout.clone(), piece.local)).collect()
+    };
+    let copies = sharder.sources.iter().map(settled).collect();
+    Ok((sharder.local, copies))
 }
 
 struct Sharder<'a> {
     global: &'a Graph,
     parallel: Parallel,
     local: Graph,
-    /// For each global value, the layouts in which ranks hold it, first as it was made.
-    /// An input that has none is not decided yet.
-    copies: Vec<Vec<(Layout, Id)>>,
-    producers: Vec<Option<&'a Node>>,
+    /// For each global value, how ranks hold it.
+    held: Vec<Held>,
+    /// For each global value, the one whose copies it shares: a tied gradient has none of its own.
+    sources: Vec<Id>,
+    /// For each global value, the position of the node that makes it.
+    producers: Vec<Option<usize>>,
     input_positions: FxHashMap<Id, usize>,
+    flow: Flow,
+    routes: Routes,
     /// The layouts in which each call saw its inputs and outputs, for its gradient to reuse.
     seen: FxHashMap<*const Origin, Vec<(Id, Layout)>>,
     /// The values that are computed from the ranks' batches, and not summed up into a weight's
@@ -72,24 +102,27 @@ struct Sharder<'a> {
 impl<'a> Sharder<'a> {
     fn new(global: &'a Graph, parallel: Parallel) -> Self {
         let mut producers = vec![None; global.types.len()];
-        for node in &global.nodes {
-            node.outputs.iter().for_each(|&id| producers[id] = Some(node));
+        for (position, node) in global.nodes.iter().enumerate() {
+            node.outputs.iter().for_each(|&id| producers[id] = Some(position));
         }
+        let positions = global.inputs.iter().enumerate().map(|(at, input)| (input.id, at));
         Self {
             global,
             parallel,
             local: Graph { inputs: global.inputs.clone(), ..Graph::default() },
-            copies: vec![Vec::new(); global.types.len()],
+            held: vec![Held::default(); global.types.len()],
+            sources: (0..global.types.len()).collect(),
             producers,
-            input_positions: global
-                .inputs
-                .iter()
-                .enumerate()
-                .map(|(at, input)| (input.id, at))
-                .collect(),
+            input_positions: positions.collect(),
+            flow: Flow::new(global),
+            routes: Routes::default(),
             seen: FxHashMap::default(),
             follows_batch: FxHashSet::default(),
         }
+    }
+
+    fn rule(&self, position: usize) -> Rule<'a> {
+        Rule::of(self.global, &self.global.nodes[position], self.parallel.device_num)
     }
 
     fn replicated(&self, id: Id) -> Layout {
@@ -102,56 +135,41 @@ impl<'a> Sharder<'a> {
             let layout = self.global.inputs[*self.input_positions.get(&id)?].layout.clone();
             layout.filter(|layout| layout.ranks == self.parallel.device_num)
         };
-        let made = self.copies[id].first().map(|(layout, _)| layout.settled());
-        made.or_else(stored).unwrap_or_else(|| self.replicated(id))
+        self.held[id].home.clone().or_else(stored).unwrap_or_else(|| self.replicated(id))
     }
 
+    /// Fixes the layout in which an input is stored.
     fn decide(&mut self, position: usize, layout: Layout) {
         let global = self.global.inputs[position].id;
         let id = self.local.new_value(layout.slice_type(&self.global.types[global]));
         self.local.inputs[position].id = id;
         self.local.inputs[position].layout = Some(layout.clone());
-        self.copies[global].push((layout, id));
+        self.held[global].home = Some(layout.clone());
+        self.held[global].copies.push(Piece { layout, local: id, began: None });
     }
 
-    /// The local value that holds `id` in `layout`. Collectives are charged to `user`.
-    fn require(&mut self, id: Id, layout: &Layout, user: &Node) -> Result<Id> {
-        if self.copies[id].is_empty() {
+    fn store_if_undecided(&mut self, id: Id, layout: &Layout) {
+        if self.is_undecided(id) {
             self.decide(self.input_positions[&id], layout.clone());
         }
-        if let Some((_, local)) = self.copies[id].iter().find(|(held, _)| held == layout) {
-            return Ok(*local);
-        }
-        let (ty, producer) = (&self.global.types[id], self.producers[id]);
-        if let Some(node @ Node { op: Op::Fill(fill), .. }) = producer {
-            let fill = Fill { value: fill.value, ty: layout.slice_type(ty) };
-            return Ok(self.local.emit(fill.into(), &[], node)?[0]);
-        }
-        let route =
-            |(from, local): &(Layout, Id)| (planner::plan(ty, from, layout), from.clone(), *local);
-        let routes = self.copies[id].iter().map(route);
-        let cheapest =
-            routes.min_by_key(|(steps, from, _)| (bytes_sent(ty, from, steps), steps.len()));
-        let (steps, _, mut local) = cheapest.expect("the value has been made");
-        let device = producer.map_or_else(
-            || self.global.inputs[self.input_positions[&id]].device,
-            |node| node.device,
-        );
-        for planner::Step { collective, layout } in steps {
-            // Finishing a reduction is part of the operator that began it.
-            let finishes = matches!(
-                collective,
-                Collective::AllReduce { .. } | Collective::ReduceScatter { .. }
-            );
-            let charged = Node { device, ..producer.filter(|_| finishes).unwrap_or(user).clone() };
-            local =
-                self.local.emit(Communicate(Arc::new(collective)).into(), &[local], &charged)?[0];
-            self.copies[id].push((layout, local));
-        }
-        Ok(local)
     }
 
-    fn visit(&mut self, node: &Node) -> Result<()> {
+    fn is_undecided(&self, id: Id) -> bool {
+        self.producers[id].is_none() && self.held[id].copies.is_empty()
+    }
+
+    /// A layout that the user gave a weight itself counts for more than its first user's.
+    fn follow_parameter_plans(&mut self) {
+        for (position, node) in self.global.nodes.iter().enumerate() {
+            if let (Op::Constrain(_), Some(pin)) = (&node.op, &node.pin) {
+                let layouts = self.rule(position).layouts(&pin.cuts);
+                self.store_if_undecided(node.inputs[0], &layouts.inputs[0]);
+            }
+        }
+    }
+
+    fn visit(&mut self, position: usize) -> Result<()> {
+        let node = &self.global.nodes[position];
         // A gradient follows the batch if the value that it belongs to does.
         let sources = &node.inputs[usize::from(matches!(node.op, Op::ShardLike(_)))..];
         if sources.iter().any(|id| self.follows_batch.contains(id)) {
@@ -161,138 +179,122 @@ impl<'a> Sharder<'a> {
         match node.op {
             Op::ShardLike(_) => return self.tie_gradient(node),
             Op::Communicate(_) => {
-                return Err(node.blame(error!(
-                    Runtime,
-                    "a sharded graph cannot hold a collective of the user's"
-                )));
+                let cause =
+                    error!(Runtime, "a sharded graph cannot hold a collective of the user's");
+                return Err(node.blame(cause));
             }
             _ => {}
         }
-        let choice = self.choose(node).map_err(|error| node.blame(error))?;
+        let rule = self.rule(position);
+        if self.keep_pending(&rule)? || self.put_off(&rule) {
+            return Ok(());
+        }
+        for (at, layout) in node.pin.iter().flat_map(|pin| &pin.stored) {
+            self.store_if_undecided(node.inputs[*at], layout);
+        }
+        let cuts = self.choose(&rule);
+        let layouts = Arc::new(rule.layouts(&cuts));
         let mut inputs = Ids::new();
-        for (&id, layout) in node.inputs.iter().zip(&choice.inputs) {
+        for (&id, layout) in node.inputs.iter().zip(&layouts.inputs) {
             inputs.push(self.require(id, layout, node)?);
         }
-        let mut op = node.op.clone();
-        if let Some((&id, layout)) = node.outputs.first().zip(choice.outputs.first()) {
-            op.localize(&layout.slice_type(&self.global.types[id]).shape);
+        let start = self.local.nodes.len();
+        let outputs = rule.emit(&mut self.local, node, (&cuts, &layouts), &inputs)?;
+        self.explain_own_traffic(start, position, &layouts);
+        for ((&id, layout), local) in node.outputs.iter().zip(&layouts.outputs).zip(outputs) {
+            let shares_rows = rule.factors.partials == Partials::Disjoint;
+            self.held[id].home = Some(self.home_for(id, layout, shares_rows));
+            self.held[id].copies.push(Piece {
+                layout: layout.clone(),
+                local,
+                began: Some(position),
+            });
         }
-        let outputs = self.local.emit(op, &inputs, node)?;
-        let counts = |layout: &Layout| layout.cuts.iter().map(|cut| cut.count() as i64).collect();
-        let got = Strategy { inputs: choice.inputs.iter().map(counts).collect(), outputs: None };
-        self.local.nodes.last_mut().expect("it was just added").strategy =
-            (!inputs.is_empty()).then(|| Arc::new(got));
-        for ((&id, layout), local) in node.outputs.iter().zip(&choice.outputs).zip(outputs) {
-            self.copies[id].push((layout.clone(), local));
+        self.remember(node, &layouts);
+        self.deliver(node)
+    }
+
+    /// Where a result settles if nobody asks for a layout.
+    fn home_for(&self, id: Id, made: &Layout, shares_rows: bool) -> Layout {
+        let (mut home, shape) = (made.settled(), &self.global.types[id].shape);
+        if let (Some(pending), Some(rows), true) =
+            (&made.pending, home.cuts.first_mut(), shares_rows)
+            && rows.is_whole()
+            && shape[0].is_multiple_of(pending.over.count())
+        {
+            *rows = pending.over.clone();
         }
-        for (&id, layout) in node.outputs.iter().zip(&choice.delivered) {
+        home
+    }
+
+    /// Brings the results into the layouts that the user asked for.
+    fn deliver(&mut self, node: &Node) -> Result<()> {
+        for (at, layout) in node.pin.iter().flat_map(|pin| &pin.delivered) {
+            let id = node.outputs[*at];
             self.require(id, layout, node)?;
-            self.copies[id].retain(|(held, _)| held == layout);
+            self.held[id].copies.retain(|piece| piece.layout == *layout);
+            self.held[id].home = Some(layout.clone());
         }
-        for &id in node.outputs.iter().filter(|&&id| self.global.types[id].rank() == 0) {
+        let stays_partial = node.pin.as_ref().is_some_and(|pin| pin.stays_partial);
+        for &id in &node.outputs {
             // One number can only be all-reduced, so that happens at once, where users expect it.
-            self.require(id, &self.replicated(id), node)?;
+            if self.global.types[id].rank() == 0 && !stays_partial && !self.flow.awaits_sum[id] {
+                self.require(id, &self.replicated(id), node)?;
+            }
         }
-        let made = node.outputs.iter().copied().zip(choice.outputs.iter().map(Layout::settled));
-        let seen =
-            node.inputs.iter().copied().zip(choice.inputs.iter().map(Layout::settled)).chain(made);
-        self.seen.entry(Arc::as_ptr(&node.origin)).or_default().extend(seen);
         Ok(())
     }
 
-    fn choose(&self, node: &Node) -> Result<Choice> {
-        if let Some(choice) = self.sum_of_partial_sums(node) {
-            return Ok(choice);
-        }
-        let forward =
-            node.origin.forward.as_ref().and_then(|call| self.seen.get(&Arc::as_ptr(call)));
-        let prefer = |&id: &Id| match forward.into_iter().flatten().find(|(seen, _)| *seen == id) {
-            Some((_, layout)) => Preference { layout: layout.clone(), from_forward: true },
-            None => Preference { layout: self.natural_layout(id), from_forward: false },
-        };
-        let preferences: Vec<_> = node.inputs.iter().map(prefer).collect();
-        choose::choose(self.global, node, self.parallel.device_num, &preferences)
-    }
-
-    /// Gradients that await the same reduction are added first, so that it happens once.
-    fn sum_of_partial_sums(&self, node: &Node) -> Option<Choice> {
-        let (Op::Binary(Binary::Add), Phase::Backward) = (&node.op, node.origin.phase) else {
-            return None;
-        };
-        let [x, y] =
-            [0, 1].map(|at| self.copies[node.inputs[at]].first().map(|(layout, _)| layout));
-        let same_types = self.global.types[node.inputs[0]] == self.global.types[node.inputs[1]];
-        let is_partial_sum = x?.pending.as_ref()?.reduction == devices::Reduction::Sum;
-        let layout = x.filter(|_| x == y && same_types && is_partial_sum)?.clone();
-        Some(Choice {
-            inputs: vec![layout.clone(); 2],
-            outputs: vec![layout],
-            delivered: Vec::new(),
-        })
-    }
-
-    /// Gives a gradient the layout of the value that it belongs to.
+    /// Makes a gradient prefer the layout of the value that it belongs to. Only a weight's is moved
+    /// there at once. Any other goes straight to where it is needed.
     fn tie_gradient(&mut self, node: &Node) -> Result<()> {
         let (gradient, value, tied) = (node.inputs[0], node.inputs[1], node.outputs[0]);
         let layout = self.natural_layout(value);
-        let mut local = self.require(gradient, &layout, node)?;
-        if self.parallel.gradients_mean && self.is_parameter(value) {
-            let ty = TensorType::new(&[], self.global.types[value].dtype);
-            let replicas = Fill { value: (layout.replicas() as i64).into(), ty };
-            let replicas = self.local.emit(replicas.into(), &[], node)?[0];
-            local = self.local.emit(Binary::Div.into(), &[local, replicas], node)?[0];
+        self.held[tied].home = Some(layout.clone());
+        if !self.flow.finishes_weight[tied] {
+            self.sources[tied] = self.sources[gradient];
+            return Ok(());
         }
-        self.copies[tied].push((layout, local));
+        let mut local = self.require(gradient, &layout, node)?;
+        if self.parallel.gradients_mean {
+            let b = Emitter::new(&mut self.local, node);
+            local = b.with(Binary::Div, &b.value(local), layout.replicas() as f64)?.id;
+        }
+        self.held[tied].copies.push(Piece { layout, local, began: None });
         Ok(())
     }
 
-    fn is_parameter(&self, id: Id) -> bool {
-        self.input_positions
-            .get(&id)
-            .is_some_and(|&at| self.global.inputs[at].role == Role::Parameter)
-    }
-
     fn give(&mut self, output: &Output) -> Result<()> {
+        if let Some(own) = self.own_parts(output)? {
+            self.local.outputs.push(own);
+            return Ok(());
+        }
         let (id, ranks) = (output.id, self.parallel.device_num);
         let target = output.writes.map(|position| self.global.inputs[position].id);
         let shape = &self.global.types[id].shape;
         let mut per_rank =
             target.is_none() && self.follows_batch.contains(&id) && shape[0].is_multiple_of(ranks);
         let layout = match target {
-            Some(target) if !self.copies[target].is_empty() => self.natural_layout(target),
+            Some(target) if !self.is_undecided(target) => self.natural_layout(target),
             _ if per_rank => batch_layout(ranks, shape.len()),
             _ => self.natural_layout(id),
         };
-        if let Some(position) = output.writes {
+        if let Some((position, target)) = output.writes.zip(target) {
             per_rank = self.global.inputs[position].role == Role::Batch;
-            if self.copies[self.global.inputs[position].id].is_empty() {
-                self.decide(position, layout.clone());
-            }
+            self.store_if_undecided(target, &layout);
         }
-        let user = self.producers[id].cloned().unwrap_or_else(|| self.stand_in_node());
-        let id = self.require(id, &layout, &user)?;
-        self.local.outputs.push(Output {
-            id,
-            writes: output.writes,
-            layout: Some(layout),
-            per_rank,
-        });
+        let id = self.require(id, &layout, &self.stand_in_user(id))?;
+        let (writes, layout) = (output.writes, Some(layout));
+        self.local.outputs.push(Output { id, writes, layout, per_rank });
         Ok(())
     }
 
-    /// What collectives are charged to when an input is returned as it is.
-    fn stand_in_node(&self) -> Node {
-        let origin = Origin::new("Default".into(), None);
-        let (op, device) = (ops::Duplicate.into(), devices::Device::Cpu);
-        Node::new(op, Ids::new(), Ids::new(), device, Arc::new(origin))
+    /// What collectives are charged to when a value is returned.
+    fn stand_in_user(&self, id: Id) -> Node {
+        let for_input = || {
+            let origin = Arc::new(Origin::new("Default".into(), None));
+            Node::new(ops::Duplicate.into(), Ids::new(), Ids::new(), devices::Device::Cpu, origin)
+        };
+        self.producers[id].map_or_else(for_input, |at| self.global.nodes[at].clone())
     }
-}
-
-fn bytes_sent(ty: &TensorType, from: &Layout, steps: &[planner::Step]) -> usize {
-    let before = std::iter::once(from).chain(steps.iter().map(|step| &step.layout));
-    steps
-        .iter()
-        .zip(before)
-        .map(|(step, layout)| step.collective.bytes_sent(&layout.slice_type(ty)))
-        .sum()
 }

@@ -29,7 +29,7 @@ impl Operator for Duplicate {
         g.only(0, || Ok(g.seed().clone()))
     }
 
-    super::elementwise_factors!();
+    super::elementwise_factors!(following);
 }
 
 /// A copy on another device. Autodiff moves the gradient back, as it does for every input.
@@ -59,7 +59,7 @@ impl Operator for Transfer {
         Duplicate.gradient(b, g)
     }
 
-    super::elementwise_factors!();
+    super::elementwise_factors!(following);
 }
 
 /// The first input, cut as the second is. It ties a gradient to its forward value.
@@ -85,6 +85,38 @@ impl Operator for ShardLike {
 
     fn gradient<B: Builder>(&self, b: &B, g: &Backward<B::Value>) -> Result<Gradients<B::Value>> {
         Duplicate.gradient(b, g)
+    }
+}
+
+/// The input, in the layout that the user asked for. Only a graph that will be sharded holds one.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Constrain;
+
+impl Operator for Constrain {
+    fn name(&self) -> &'static str {
+        "Reshard"
+    }
+
+    fn infer(&self, inputs: &[&TensorType]) -> Result<Types> {
+        like(inputs[0])
+    }
+
+    fn expand<B: Builder>(&self, _: &B, inputs: &[&B::Value]) -> Result<Values<B::Value>> {
+        Ok(smallvec![inputs[0].clone()])
+    }
+
+    fn reads(&self) -> Option<Reads> {
+        Duplicate.reads()
+    }
+
+    fn gradient<B: Builder>(&self, b: &B, g: &Backward<B::Value>) -> Result<Gradients<B::Value>> {
+        Duplicate.gradient(b, g)
+    }
+
+    super::elementwise_factors!();
+
+    fn on_slices<B: Builder>(&self, b: &B, _: &Share, inputs: &[&B::Value]) -> OnSlices<B> {
+        self.expand(b, inputs).map(Some)
     }
 }
 

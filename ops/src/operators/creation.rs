@@ -32,7 +32,7 @@ impl Operator for Fill {
         Form::Kernel(Kernel::Fill(self.value))
     }
 
-    super::elementwise_factors!();
+    super::elementwise_factors!(following);
 
     fn localize(&mut self, shape: &[usize]) {
         self.ty.shape = shape.into();
@@ -163,5 +163,45 @@ impl Operator for Random {
     fn form(&self) -> Form {
         let window = Geometry::contiguous(&self.shape);
         Form::Kernel(Kernel::Random { distribution: self.distribution, window })
+    }
+
+    fn factors(&self, _: &[&TensorType], _: &[&TensorType]) -> Option<Factors> {
+        Some(Factors::new(vec![vec![None]], vec![Factors::in_order(self.shape.len())]).following())
+    }
+
+    fn on_slices<B: Builder>(&self, b: &B, share: &Share, inputs: &[&B::Value]) -> OnSlices<B> {
+        let (mut window, mut first) = (Geometry::contiguous(&self.shape), None);
+        for (dim, cut) in share.cuts.iter().enumerate().filter(|(_, cut)| !cut.is_whole()) {
+            window.shape[dim] /= cut.count();
+            let start =
+                b.block_start(cut, window.shape[dim] as i64 * window.strides[dim] as i64)?;
+            first = Some(first.map_or(Ok(start.clone()), |first| b.add(&first, &start))?);
+        }
+        let Some(first) = first else { return Ok(None) };
+        let first = b.cast(&b.reshape(&first, &[1])?, DType::UInt64)?;
+        let key = b.apply(crate::Concat { axis: 0 }, &[inputs[0], &first])?;
+        b.emit(RandomBlock { whole: self.clone(), window }.into(), &[&key]).map(Some)
+    }
+}
+
+/// A block of a draw. The key has a third word: the position of the block's first element.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct RandomBlock {
+    whole: Random,
+    window: Geometry,
+}
+
+impl Operator for RandomBlock {
+    fn name(&self) -> &'static str {
+        self.whole.name()
+    }
+
+    fn infer(&self, _: &[&TensorType]) -> Result<Types> {
+        one(self.window.shape.clone(), self.whole.dtype)
+    }
+
+    fn form(&self) -> Form {
+        let (distribution, window) = (self.whole.distribution, self.window.clone());
+        Form::Kernel(Kernel::Random { distribution, window })
     }
 }

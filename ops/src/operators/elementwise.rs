@@ -152,6 +152,12 @@ impl Operator for Select {
     }
 
     super::elementwise_factors!();
+
+    fn refusal(&self, asked: &Asked) -> Option<String> {
+        let broadcasts = asked.inputs.iter().any(|ty| ty.shape != asked.inputs[0].shape);
+        (asked.primitive == self.name() && broadcasts && asked.cuts_anything)
+            .then(|| "it can be cut only if its inputs have one shape".into())
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -182,7 +188,11 @@ impl Operator for Cast {
         g.each(|_| (!truncates).then(|| b.cast(g.seed(), from)).transpose())
     }
 
-    super::elementwise_factors!();
+    fn factors(&self, inputs: &[&TensorType], outputs: &[&TensorType]) -> Option<Factors> {
+        let from = inputs[0].dtype;
+        let is_linear = from.is_float() && self.dtype.is_float() && self.dtype.size() > from.size();
+        Some(Factors { is_linear, ..Factors::elementwise(inputs, outputs).following() })
+    }
 }
 
 /// The sum of any number of tensors of one type.

@@ -3,7 +3,7 @@
 use devices::Real;
 
 use super::prelude::*;
-use crate::{Convolution, CumSum, Slice, SliceGrad, Span};
+use crate::Convolution;
 
 /// `x / sqrt(max(Σ x², epsilon))` along an axis.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -130,53 +130,8 @@ impl Operator for DropoutDoMask {
         Ok(smallvec![b.masked(&b.cast(inputs[1], DType::Bool)?, &scaled)?])
     }
 
-    super::elementwise_factors!();
-}
-
-/// Running sums that may start from the axis's end, and may leave out each element itself.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct RunningSum {
-    pub axis: usize,
-    pub exclusive: bool,
-    pub reverse: bool,
-}
-
-impl Operator for RunningSum {
-    fn name(&self) -> &'static str {
-        "CumSum"
-    }
-
-    fn infer(&self, inputs: &[&TensorType]) -> Result<Types> {
-        CumSum { axis: self.axis }.infer(inputs)
-    }
-
-    fn expand<B: Builder>(&self, b: &B, inputs: &[&B::Value]) -> Result<Values<B::Value>> {
-        let (axis, shape) = (self.axis, inputs[0].shape());
-        let along = |span| Slice::along(shape, axis, span);
-        let flipped = |x: &B::Value| match self.reverse {
-            true => b.apply(along(Span::reversed(shape[axis])), &[x]),
-            false => Ok(x.clone()),
-        };
-        let mut sums = b.apply(CumSum { axis }, &[&flipped(inputs[0])?])?;
-        if self.exclusive && shape[axis] > 0 {
-            // Shifting is exact, where subtracting the input would cancel digits.
-            let earlier = b.apply(along(Span::of(0, shape[axis] - 1)), &[&sums])?;
-            let slice = along(Span::of(1, shape[axis] - 1));
-            sums = b.apply(SliceGrad { slice, shape: shape.into() }, &[&earlier])?;
-        }
-        Ok(smallvec![flipped(&sums)?])
-    }
-
-    fn reads(&self) -> Option<Reads> {
-        Some(Reads::TYPES)
-    }
-
-    fn gradient<B: Builder>(&self, b: &B, g: &Backward<B::Value>) -> Result<Gradients<B::Value>> {
-        g.only(0, || b.apply(Self { reverse: !self.reverse, ..*self }, &[g.seed()]))
-    }
-
-    fn factors(&self, inputs: &[&TensorType], _: &[&TensorType]) -> Option<Factors> {
-        Some(Factors::aligned(inputs, 1, |axis| axis != self.axis))
+    fn factors(&self, inputs: &[&TensorType], outputs: &[&TensorType]) -> Option<Factors> {
+        Some(Factors { unlisted: Some(1), ..Factors::elementwise(inputs, outputs) })
     }
 }
 
@@ -198,8 +153,20 @@ impl Operator for ConvolutionTranspose {
     }
 
     fn factors(&self, _: &[&TensorType], _: &[&TensorType]) -> Option<Factors> {
-        let [given, made] = [1, 2].map(|factor| (self.0.groups == 1).then_some(factor));
-        let inputs = vec![vec![Some(0), given, None, None], vec![given, made, None, None]];
-        Some(Factors::new(inputs, vec![vec![Some(0), made, None, None]]))
+        let [images, given, height, width, made] = [0, 1, 2, 3, 4].map(Some);
+        let [given, made] = [given, made].map(|factor| factor.filter(|_| self.0.groups == 1));
+        let inputs = vec![vec![images, given, height, width], vec![given, made, None, None]];
+        let factors = Factors::new(inputs, vec![vec![images, made, height, width]]);
+        let is_plain = self.0.groups == 1 && self.0.sliding.iter().all(|slide| slide.dilation == 1);
+        Some(if is_plain { factors } else { factors.guarding([2, 3]) })
+    }
+
+    fn on_slices<B: Builder>(&self, b: &B, share: &Share, inputs: &[&B::Value]) -> OnSlices<B> {
+        if share.cut(2).or(share.cut(3)).is_none() {
+            return Ok(None);
+        }
+        // The convolution counts the channels that this makes before those that it is given.
+        let cuts = &[0, 4, 2, 3, 1].map(|factor| share.cut(factor).cloned().unwrap_or_default());
+        self.0.on_slices(b, &Share { cuts, ..*share }, &[inputs[1], inputs[0]])
     }
 }

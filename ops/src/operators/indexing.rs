@@ -1,5 +1,7 @@
 //! Operators that pick elements by a tensor of indices.
 
+use devices::ranks::Cut;
+
 use super::prelude::*;
 use crate::Range;
 
@@ -42,11 +44,27 @@ pub struct Gather {
 }
 
 /// The factors of a table, of its indices, and of what they pick.
-fn gather_factors(axis: usize, table_rank: usize, index_rank: usize) -> [Vec<Option<usize>>; 3] {
-    let table: Vec<_> = spliced(&Factors::in_order(table_rank), axis, &[None]);
+fn gather_factors(axis: usize, table_rank: usize, index_rank: usize) -> [Dims; 3] {
+    let table = Factors::in_order(table_rank);
     let indices: Vec<_> = (table_rank..table_rank + index_rank).map(Some).collect();
     let picked = spliced(&table, axis, &indices);
     [table, indices, picked]
+}
+
+/// For a table whose `axis` is cut, and of which a rank holds a slice of `shape`: the indices into
+/// that slice, with zero for those of other ranks, and a mask of its own among the picked.
+fn own_indices<B: Builder>(
+    b: &B,
+    cut: &Cut,
+    (shape, axis): (&[usize], usize),
+    indices: &B::Value,
+) -> Result<[B::Value; 2]> {
+    let local = b.sub(indices, &b.block_start(cut, shape[axis] as i64)?)?;
+    let from_start = b.with(Binary::GreaterEqual, &local, 0.0)?;
+    let before_end = b.with(Binary::Less, &local, shape[axis] as f64)?;
+    let is_own = b.apply(Binary::And, &[&from_start, &before_end])?;
+    let spaced: Shape = spliced(&Shape::from_elem(1, shape.len()), axis, indices.shape());
+    Ok([b.masked(&is_own, &local)?, b.reshape(&is_own, &spaced)?])
 }
 
 impl Operator for Gather {
@@ -78,7 +96,36 @@ impl Operator for Gather {
     fn factors(&self, inputs: &[&TensorType], _: &[&TensorType]) -> Option<Factors> {
         let [table, indices, picked] =
             gather_factors(self.axis, inputs[0].rank(), inputs[1].rank());
-        Some(Factors::new(vec![table, indices], vec![picked]))
+        let is_lookup = self.axis == 0 || table.len() <= 2;
+        Some(Factors {
+            partials: Partials::Disjoint,
+            batch: if is_lookup { indices.first() } else { table.first() }.copied().flatten(),
+            innermost: Some(self.axis),
+            ..Factors::new(vec![table, indices], vec![picked])
+        })
+    }
+
+    fn on_slices<B: Builder>(&self, b: &B, share: &Share, inputs: &[&B::Value]) -> OnSlices<B> {
+        let Some(cut) = share.cut(self.axis) else { return Ok(None) };
+        let [indices, is_own] = own_indices(b, cut, (inputs[0].shape(), self.axis), inputs[1])?;
+        Ok(Some(smallvec![b.masked(&is_own, &b.apply(self.clone(), &[inputs[0], &indices])?)?]))
+    }
+
+    fn refusal(&self, asked: &Asked) -> Option<String> {
+        if !["Gather", "SparseGatherV2", "EmbeddingLookup"].contains(&asked.primitive) {
+            return None;
+        }
+        let (table, indices) = asked.counts.split_at(asked.inputs[0].rank());
+        let shares_rows = matches!((self.axis, table, indices),
+            (0, [rows, 1], [batch, 1]) if rows * batch == asked.ranks);
+        if table.len() > 2 {
+            Some("a tuple can cut only a table of one or two axes".into())
+        } else if asked.cuts(self.axis) && indices.iter().any(|&count| count > 1) && !shares_rows {
+            let exception = format!("((a, 1), (b, 1)) with a * b = {}", asked.ranks);
+            Some(format!("a cut gather axis needs whole indices, except in {exception}"))
+        } else {
+            None
+        }
     }
 }
 
@@ -119,6 +166,15 @@ impl Operator for GatherGrad {
 
     fn localize(&mut self, shape: &[usize]) {
         self.shape = shape.into();
+    }
+
+    fn on_slices<B: Builder>(&self, b: &B, share: &Share, inputs: &[&B::Value]) -> OnSlices<B> {
+        let Some(cut) = share.cut(self.axis) else { return Ok(None) };
+        let cuts = self.shape.iter().zip(share.cuts);
+        let shape: Shape = cuts.map(|(size, cut)| size / cut.count()).collect();
+        let [indices, is_own] = own_indices(b, cut, (&shape, self.axis), inputs[1])?;
+        let own = b.masked(&is_own, inputs[0])?;
+        b.emit(Self { axis: self.axis, shape }.into(), &[&own, &indices]).map(Some)
     }
 }
 
@@ -229,9 +285,21 @@ impl Operator for OneHot {
     }
 
     fn factors(&self, inputs: &[&TensorType], _: &[&TensorType]) -> Option<Factors> {
-        let indices = Factors::in_order(inputs[0].rank());
-        let mut output = indices.clone();
-        output.insert(self.axis, None);
-        Some(Factors::new(vec![indices, vec![], vec![]], vec![output]))
+        let (rank, output) = (inputs[0].rank(), Factors::in_order(inputs[0].rank() + 1));
+        let indices: Dims = spliced(&output, self.axis, &[]);
+        let factors = Factors {
+            described: Some(output.clone()),
+            innermost: Some(self.axis),
+            ..Factors::new(vec![indices, vec![], vec![]], vec![output])
+        };
+        Some(if rank > 1 { factors.guarding(1..=rank) } else { factors })
+    }
+
+    fn on_slices<B: Builder>(&self, b: &B, share: &Share, inputs: &[&B::Value]) -> OnSlices<B> {
+        let Some(cut) = share.cut(self.axis) else { return Ok(None) };
+        let own = Self { depth: self.depth / cut.count(), axis: self.axis };
+        let first = b.block_start(cut, own.depth as i64)?;
+        let indices = b.sub(&b.cast(inputs[0], DType::Int64)?, &first)?;
+        b.emit(own.into(), &[&indices, inputs[1], inputs[2]]).map(Some)
     }
 }

@@ -122,6 +122,18 @@ impl Operator for Tile {
     }
 
     fn factors(&self, inputs: &[&TensorType], _: &[&TensorType]) -> Option<Factors> {
-        Some(Factors::aligned(inputs, 1, |axis| self.multiples[axis] == 1))
+        // Where an axis is repeated, ranks share out the repeats.
+        let mut factors = Factors::aligned(inputs, 1, |axis| self.multiples[axis] == 1);
+        factors.outputs[0] = Factors::in_order(self.multiples.len());
+        factors.described = Some(factors.outputs[0].clone());
+        let multiples = self.multiples.iter().copied().enumerate();
+        factors.extents = multiples.filter(|&(_, times)| times != 1).collect();
+        Some(factors)
+    }
+
+    fn on_slices<B: Builder>(&self, b: &B, share: &Share, inputs: &[&B::Value]) -> OnSlices<B> {
+        let cuts = self.multiples.iter().zip(share.cuts);
+        let multiples = cuts.map(|(&times, cut)| times.div_ceil(cut.count())).collect();
+        b.emit(Self { multiples }.into(), inputs).map(Some)
     }
 }

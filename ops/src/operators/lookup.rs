@@ -1,5 +1,7 @@
 //! Operators that find rows of a table by index, and that collect rows under an index.
 
+use devices::ranks::Cut;
+
 use super::prelude::*;
 use crate::{Gather, Scatter, Slice, Span, WrapIndices};
 
@@ -7,11 +9,14 @@ pub(super) fn check_integers(indices: &TensorType) -> Result<()> {
     WrapIndices { size: 0, negatives: false }.infer(&[indices]).map(drop)
 }
 
-/// The factors of a table whose rows stay whole, of its indices, and of the rows that they pick.
-fn row_factors(table_rank: usize, index_rank: usize) -> [Vec<Option<usize>>; 3] {
-    let picked = Factors::in_order(index_rank + table_rank - 1);
-    let table = [&[None], &picked[index_rank..]].concat();
-    [table, picked[..index_rank].to_vec(), picked]
+/// `indices`, counted from the first row of this rank's block of a table with `rows` in all.
+fn from_own_block<B: Builder>(
+    b: &B,
+    cut: &Cut,
+    rows: usize,
+    indices: &B::Value,
+) -> Result<B::Value> {
+    b.sub(&b.cast(indices, DType::Int64)?, &b.block_start(cut, (rows / cut.count()) as i64)?)
 }
 
 /// `indices - offset` as `Int64`, and where that lies in `0..rows`.
@@ -64,9 +69,18 @@ impl Operator for Lookup {
         g.only(0, || b.apply(sum.clone(), &[g.seed(), &g.inputs[1]]))
     }
 
-    fn factors(&self, inputs: &[&TensorType], _: &[&TensorType]) -> Option<Factors> {
-        let [table, indices, picked] = row_factors(inputs[0].rank(), inputs[1].rank());
-        Some(Factors::new(vec![table, indices], vec![picked]))
+    fn factors(&self, inputs: &[&TensorType], outputs: &[&TensorType]) -> Option<Factors> {
+        Gather { axis: 0 }.factors(inputs, outputs)
+    }
+
+    fn on_slices<B: Builder>(&self, b: &B, share: &Share, inputs: &[&B::Value]) -> OnSlices<B> {
+        let Some(cut) = share.cut(0) else { return Ok(None) };
+        let indices = from_own_block(b, cut, share.inputs[0].shape[0], inputs[1])?;
+        b.emit(self.clone().into(), &[inputs[0], &indices]).map(Some)
+    }
+
+    fn refusal(&self, asked: &Asked) -> Option<String> {
+        Gather { axis: 0 }.refusal(asked)
     }
 }
 
@@ -161,9 +175,20 @@ impl Operator for SegmentReduce {
         g.only(0, || b.masked(&ties, &spread(&share)?))
     }
 
-    fn factors(&self, inputs: &[&TensorType], outputs: &[&TensorType]) -> Option<Factors> {
-        let [table, ids, rows] = row_factors(outputs[0].rank(), inputs[1].rank());
-        Some(Factors { reduction: self.reduction, ..Factors::new(vec![rows, ids], vec![table]) })
+    fn factors(&self, inputs: &[&TensorType], _: &[&TensorType]) -> Option<Factors> {
+        let rows = Factors::in_order(inputs[0].rank());
+        let (ids, row) = rows.split_at(inputs[1].rank());
+        // A rank cannot tell an id past the last segment from one of a later rank's.
+        let table = [&[(!self.strict).then_some(rows.len())], row].concat();
+        let factors = Factors::new(vec![rows.clone(), ids.to_vec()], vec![table]);
+        Some(Factors { reduction: self.reduction, ..factors })
+    }
+
+    fn on_slices<B: Builder>(&self, b: &B, share: &Share, inputs: &[&B::Value]) -> OnSlices<B> {
+        let Some(cut) = share.cut(inputs[0].rank()) else { return Ok(None) };
+        let own = Self { segments: self.segments / cut.count(), ..*self };
+        let ids = from_own_block(b, cut, self.segments, inputs[1])?;
+        b.emit(own.into(), &[inputs[0], &ids]).map(Some)
     }
 }
 

@@ -86,7 +86,8 @@ impl Operator for MatMul {
         let (a, b) = (inputs[0], inputs[1]);
         let mut dims = vec![operand(a, self.transpose_a, m, k), operand(b, self.transpose_b, k, n)];
         dims.extend(inputs.get(2).map(|_| vec![n]));
-        Some(Factors::new(dims, vec![operand(outputs[0], false, m, n)]))
+        let factors = Factors::new(dims, vec![operand(outputs[0], false, m, n)]);
+        Some(Factors { batch: factors.outputs[0][0], ..factors })
     }
 }
 

@@ -86,11 +86,12 @@ impl Operator for Micro {
     fn factors(&self, inputs: &[&TensorType], outputs: &[&TensorType]) -> Option<Factors> {
         let part = Factors::in_order(inputs[0].rank().min(outputs[0].rank()));
         let whole = || part[..1].iter().chain(&[None]).chain(&part[1..]).copied().collect();
-        Some(match self {
+        let factors = match self {
             Self::Slice { .. } => Factors::new(vec![whole()], vec![part]),
             Self::Join { .. } => Factors::new(vec![part.clone()], vec![whole()]),
             _ => Factors::elementwise(inputs, outputs),
-        })
+        };
+        Some(factors.following())
     }
 }
 

@@ -9,6 +9,7 @@ mod dropout;
 mod elementwise;
 mod formulas;
 mod fused;
+mod halo;
 mod indexing;
 mod joining;
 mod layer_norm;
@@ -20,6 +21,7 @@ mod opaque;
 mod ordering;
 mod positions;
 mod reduction;
+mod running;
 mod softmax;
 mod unary;
 mod update;
@@ -27,15 +29,13 @@ mod view;
 mod window;
 
 pub use activation::{Activation, GeluGrad};
-pub use builtin::{Duplicate, Guard, ShardLike, Transfer};
+pub use builtin::{Constrain, Duplicate, Guard, ShardLike, Transfer};
 pub use collective::Communicate;
 pub use convolution::{Convolution, Pooling, image_shape};
-pub use creation::{Constant, Fill, Random, Range};
+pub use creation::{Constant, Fill, Random, RandomBlock, Range};
 pub use dropout::Dropout;
 pub use elementwise::{AddN, Cast, Select};
-pub use formulas::{
-    ConvolutionTranspose, Difference, DropoutDoMask, L2Normalize, PRelu, RunningSum,
-};
+pub use formulas::{ConvolutionTranspose, Difference, DropoutDoMask, L2Normalize, PRelu};
 pub use fused::Fused;
 pub use indexing::{Gather, GatherGrad, OneHot, Scatter, WrapIndices};
 pub use joining::{Concat, Stack, Tile};
@@ -49,7 +49,10 @@ pub use normalization::{
 pub use opaque::{Opaque, Sharing};
 pub use ordering::{Order, Sort};
 pub use positions::{GatherNd, ScatterNd, TakeAlong, TakeAlongGrad};
-pub use reduction::{ArgExtreme, ArgExtremeWithValue, CumSum, Mean, Reduce};
+pub use reduction::{ArgExtreme, ArgExtremeWithValue, Mean, Reduce};
+#[cfg(debug_assertions)]
+pub use running::MisruledCumSum;
+pub use running::{CumSum, RunningSum};
 pub use softmax::{Softmax, SoftmaxCrossEntropy};
 pub use update::CountStep;
 pub use view::{BroadcastTo, Reshape, Slice, SliceGrad, Span, Transpose};
@@ -65,15 +68,17 @@ mod prelude {
 
     pub use crate::shapes::*;
     pub use crate::{
-        Backward, Builder, Factors, Form, Gradients, Operator, Reads, Typed, Types, Values,
+        AcrossRanks, Asked, Backward, Builder, Dims, Factors, Form, Gradients, OnSlices, Operator,
+        Partials, Reads, Share, Typed, Types, Values,
     };
 }
 
-/// States, inside an `impl Operator`, that every element is computed alone.
+/// States, inside an `impl Operator`, that every element is computed alone. With `following`,
+/// the operator has no default cut.
 macro_rules! elementwise_factors {
-    () => {
+    ($($change:ident)?) => {
         fn factors(&self, inputs: &[&TensorType], outputs: &[&TensorType]) -> Option<Factors> {
-            Some(Factors::elementwise(inputs, outputs))
+            Some(Factors::elementwise(inputs, outputs)$(.$change())?)
         }
     };
 }

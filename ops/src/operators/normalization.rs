@@ -258,4 +258,6 @@ impl Operator for MovingAverage {
     fn reads(&self) -> Option<Reads> {
         Some(Reads::TYPES)
     }
+
+    super::elementwise_factors!(following);
 }

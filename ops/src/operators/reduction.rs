@@ -1,7 +1,9 @@
 //! Operators that run along axes.
 
+use devices::ranks::Cut;
+
 use super::prelude::*;
-use crate::{OneHot, Slice, Span};
+use crate::OneHot;
 
 fn reduced_type(x: &TensorType, axes: Axes, keep_dims: bool, dtype: DType) -> Result<Types> {
     axes.iter().try_for_each(|axis| check_axis(axis, x))?;
@@ -15,12 +17,13 @@ fn check_not_empty(x: &TensorType, axes: Axes) -> Result<()> {
     Ok(())
 }
 
-/// With no `reduction` to join partial results, the reduced axes stay whole.
+/// With no reduction `by` which to join partial results later, the operator joins them itself.
 fn reduced_factors(rank: usize, axes: Axes, keep_dims: bool, by: Option<Reduction>) -> Factors {
-    let may_cut = |axis| by.is_some() || !axes.contains(axis);
-    let input: Vec<_> = (0..rank).map(|axis| may_cut(axis).then_some(axis)).collect();
+    let input = Factors::in_order(rank);
     let output = reduced(&input, axes, keep_dims.then_some(None));
-    Factors { reduction: by.unwrap_or(Reduction::Sum), ..Factors::new(vec![input], vec![output]) }
+    let partials = if by.is_some() { Partials::Pending } else { Partials::Finished };
+    let reduction = by.unwrap_or(Reduction::Sum);
+    Factors { reduction, partials, ..Factors::new(vec![input], vec![output]) }
 }
 
 /// Gives a reduction's result the axes that it lost, with size one.
@@ -76,7 +79,13 @@ impl Operator for Reduce {
     }
 
     fn factors(&self, inputs: &[&TensorType], _: &[&TensorType]) -> Option<Factors> {
-        Some(reduced_factors(inputs[0].rank(), self.axes, self.keep_dims, Some(self.reduction)))
+        let by = Some(self.reduction);
+        let factors = reduced_factors(inputs[0].rank(), self.axes, self.keep_dims, by);
+        Some(if inputs[0].dtype == DType::Bool {
+            factors.guarding(self.axes.iter())
+        } else {
+            factors
+        })
     }
 }
 
@@ -142,6 +151,17 @@ impl Operator for Mean {
         let by = inputs[0].dtype.is_float().then_some(Reduction::Sum);
         Some(reduced_factors(inputs[0].rank(), self.axes, self.keep_dims, by))
     }
+
+    fn on_slices<B: Builder>(&self, b: &B, share: &Share, inputs: &[&B::Value]) -> OnSlices<B> {
+        let over = self.axes.iter().fold(Cut::WHOLE, |over, axis| over.then(&share.cuts[axis]));
+        let dtype = inputs[0].dtype();
+        if dtype.is_float() || over.is_whole() {
+            return Ok(None);
+        }
+        let wide = b.cast(inputs[0], if dtype == DType::UInt64 { dtype } else { DType::Int64 })?;
+        let sum = b.all_reduce(&b.sum(&wide, self.axes, self.keep_dims)?, &over, Reduction::Sum)?;
+        Ok(Some(smallvec![b.cast(&b.with(Binary::Div, &sum, self.divisor as f64)?, dtype)?]))
+    }
 }
 
 /// The first index of the largest or smallest element along an axis.
@@ -150,6 +170,26 @@ pub struct ArgExtreme {
     pub largest: bool,
     pub axis: usize,
     pub keep_dims: bool,
+}
+
+impl ArgExtreme {
+    fn extreme(self) -> Reduce {
+        let reduction = if self.largest { Reduction::Max } else { Reduction::Min };
+        Reduce { reduction, axes: Axes::one(self.axis), keep_dims: self.keep_dims }
+    }
+
+    /// The indices and the extremes of an axis that is cut. The ranks whose blocks hold the extreme
+    /// offer its index, and the lowest wins.
+    fn across<B: Builder>(self, b: &B, cut: &Cut, x: &B::Value) -> Result<Values<B::Value>> {
+        let own = b.apply(self.extreme(), &[x])?;
+        let best = b.all_reduce(&own, cut, self.extreme().reduction)?;
+        let is_nan = b.apply(Binary::NotEqual, &[&own, &own])?;
+        let wins = b.apply(Binary::Or, &[&b.apply(Binary::Equal, &[&own, &best])?, &is_nan])?;
+        let first = b.block_start(cut, x.shape()[self.axis] as i64)?;
+        let index = b.add(&b.apply(self, &[x])?, &first)?;
+        let offer = b.select(&wins, &index, &b.scalar(i64::MAX.into(), DType::Int64)?)?;
+        Ok(smallvec![b.all_reduce(&offer, cut, Reduction::Min)?, best])
+    }
 }
 
 impl Operator for ArgExtreme {
@@ -169,6 +209,11 @@ impl Operator for ArgExtreme {
     fn factors(&self, inputs: &[&TensorType], _: &[&TensorType]) -> Option<Factors> {
         Some(reduced_factors(inputs[0].rank(), Axes::one(self.axis), self.keep_dims, None))
     }
+
+    fn on_slices<B: Builder>(&self, b: &B, share: &Share, inputs: &[&B::Value]) -> OnSlices<B> {
+        let Some(cut) = share.cut(self.axis) else { return Ok(None) };
+        Ok(Some(smallvec![self.across(b, cut, inputs[0])?.remove(0)]))
+    }
 }
 
 /// Gives the indices, then the values. Among ties, the gradient goes to the index given.
@@ -187,10 +232,7 @@ impl Operator for ArgExtremeWithValue {
     }
 
     fn expand<B: Builder>(&self, b: &B, inputs: &[&B::Value]) -> Result<Values<B::Value>> {
-        let ArgExtreme { largest, axis, keep_dims } = self.0;
-        let reduction = if largest { Reduction::Max } else { Reduction::Min };
-        let extreme = Reduce { reduction, axes: Axes::one(axis), keep_dims };
-        Ok(smallvec![b.apply(self.0, inputs)?, b.apply(extreme, inputs)?])
+        Ok(smallvec![b.apply(self.0, inputs)?, b.apply(self.0.extreme(), inputs)?])
     }
 
     fn reads(&self) -> Option<Reads> {
@@ -210,39 +252,8 @@ impl Operator for ArgExtremeWithValue {
         factors.outputs.push(factors.outputs[0].clone());
         Some(factors)
     }
-}
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct CumSum {
-    pub axis: usize,
-}
-
-impl Operator for CumSum {
-    fn name(&self) -> &'static str {
-        "CumSum"
-    }
-
-    fn infer(&self, inputs: &[&TensorType]) -> Result<Types> {
-        check_axis(self.axis, inputs[0])?;
-        like(inputs[0])
-    }
-
-    fn form(&self) -> Form {
-        Form::Kernel(Kernel::CumSum { axis: self.axis })
-    }
-
-    fn reads(&self) -> Option<Reads> {
-        Some(Reads::TYPES)
-    }
-
-    fn gradient<B: Builder>(&self, b: &B, g: &Backward<B::Value>) -> Result<Gradients<B::Value>> {
-        let shape = g.seed().shape();
-        let flip = Slice::along(shape, self.axis, Span::reversed(shape[self.axis]));
-        let sums = b.apply(self.clone(), &[&b.apply(flip.clone(), &[g.seed()])?])?;
-        g.only(0, || b.apply(flip.clone(), &[&sums]))
-    }
-
-    fn factors(&self, inputs: &[&TensorType], _: &[&TensorType]) -> Option<Factors> {
-        Some(Factors::aligned(inputs, 1, |axis| axis != self.axis))
+    fn on_slices<B: Builder>(&self, b: &B, share: &Share, inputs: &[&B::Value]) -> OnSlices<B> {
+        share.cut(self.0.axis).map(|cut| self.0.across(b, cut, inputs[0])).transpose()
     }
 }

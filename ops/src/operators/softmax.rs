@@ -1,7 +1,9 @@
 //! Softmax, and the cross-entropy that is built on it.
 
+use devices::ranks::Cut;
+
 use super::prelude::*;
-use crate::{OneHot, WrapIndices};
+use crate::{OneHot, Reduce, WrapIndices};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Softmax {
@@ -18,6 +20,25 @@ fn through_softmax<B: Builder>(
 ) -> Result<B::Value> {
     let expected = b.sum(&b.mul(dy, y)?, Axes::one(axis), true)?;
     b.mul(y, &b.sub(dy, &expected)?)
+}
+
+impl Softmax {
+    /// The softmax of an axis that is cut. Ranks exchange two numbers for each row.
+    fn across<B: Builder>(&self, b: &B, cut: &Cut, given: &B::Value) -> Result<B::Value> {
+        let joined = |x: &B::Value, reduction| {
+            let own = Reduce { reduction, axes: Axes::one(self.axis), keep_dims: true };
+            b.all_reduce(&b.apply(own, &[x])?, cut, reduction)
+        };
+        let x = b.widen(given)?;
+        let shifted = b.sub(&x, &joined(&x, Reduction::Max)?)?;
+        let powers = b.unary(Unary::Exp, &shifted)?;
+        let total = joined(&powers, Reduction::Sum)?;
+        let y = match self.log {
+            true => b.sub(&shifted, &b.unary(Unary::Log, &total)?)?,
+            false => b.div(&powers, &total)?,
+        };
+        b.cast(&y, given.dtype())
+    }
 }
 
 impl Operator for Softmax {
@@ -51,7 +72,11 @@ impl Operator for Softmax {
     }
 
     fn factors(&self, inputs: &[&TensorType], _: &[&TensorType]) -> Option<Factors> {
-        Some(Factors::aligned(inputs, 1, |axis| axis != self.axis))
+        Some(Factors::aligned(inputs, 1, |_| true).guarding([self.axis]))
+    }
+
+    fn on_slices<B: Builder>(&self, b: &B, share: &Share, inputs: &[&B::Value]) -> OnSlices<B> {
+        share.cut(self.axis).map(|cut| Ok(smallvec![self.across(b, cut, inputs[0])?])).transpose()
     }
 }
 
@@ -63,6 +88,41 @@ impl Operator for Softmax {
 pub struct SoftmaxCrossEntropy {
     /// Whether labels are class numbers, one for each row.
     pub sparse: bool,
+}
+
+impl SoftmaxCrossEntropy {
+    /// If the classes are cut, the loss is the part that this rank's classes add.
+    fn over_classes<B: Builder>(
+        &self,
+        b: &B,
+        cut: Option<&Cut>,
+        inputs: &[&B::Value],
+    ) -> Result<Values<B::Value>> {
+        let (softmax, logits) = (Softmax { axis: 1, log: true }, b.widen(inputs[0])?);
+        let logs = match cut {
+            Some(cut) => softmax.across(b, cut, &logits)?,
+            None => b.apply(softmax, &[&logits])?,
+        };
+        let depth = logs.shape()[1];
+        let (present, labels) = if self.sparse {
+            let size = depth * cut.map_or(1, Cut::count);
+            let mut classes = b.apply(WrapIndices { size, negatives: false }, &[inputs[1]])?;
+            if let Some(cut) = cut {
+                classes = b.sub(&classes, &b.block_start(cut, depth as i64)?)?;
+            }
+            let present = OneHot { depth, axis: 1 }.mask(b, &classes)?;
+            let labels = b.cast(&present, logs.dtype())?;
+            (present, labels)
+        } else {
+            (b.with(Binary::NotEqual, inputs[1], 0.0)?, b.widen(inputs[1])?)
+        };
+        // A class that is ruled out by a logit of -inf must not turn the loss into NaN.
+        let terms = b.masked(&present, &logs)?;
+        let terms = if self.sparse { terms } else { b.mul(&terms, &labels)? };
+        let loss = b.taken_from(0.0, &b.sum(&terms, Axes::one(1), false)?)?;
+        let slope = b.sub(&b.unary(Unary::Exp, &logs)?, &labels)?;
+        Ok(smallvec![b.cast(&loss, inputs[0].dtype())?, b.cast(&slope, inputs[0].dtype())?])
+    }
 }
 
 impl Operator for SoftmaxCrossEntropy {
@@ -94,22 +154,7 @@ impl Operator for SoftmaxCrossEntropy {
     }
 
     fn expand<B: Builder>(&self, b: &B, inputs: &[&B::Value]) -> Result<Values<B::Value>> {
-        let logs = b.apply(Softmax { axis: 1, log: true }, &[&b.widen(inputs[0])?])?;
-        let depth = logs.shape()[1];
-        let (present, labels) = if self.sparse {
-            let classes = b.apply(WrapIndices { size: depth, negatives: false }, &[inputs[1]])?;
-            let present = OneHot { depth, axis: 1 }.mask(b, &classes)?;
-            let labels = b.cast(&present, logs.dtype())?;
-            (present, labels)
-        } else {
-            (b.with(Binary::NotEqual, inputs[1], 0.0)?, b.widen(inputs[1])?)
-        };
-        // A class that is ruled out by a logit of -inf must not turn the loss into NaN.
-        let terms = b.masked(&present, &logs)?;
-        let terms = if self.sparse { terms } else { b.mul(&terms, &labels)? };
-        let loss = b.taken_from(0.0, &b.sum(&terms, Axes::one(1), false)?)?;
-        let slope = b.sub(&b.unary(Unary::Exp, &logs)?, &labels)?;
-        Ok(smallvec![b.cast(&loss, inputs[0].dtype())?, b.cast(&slope, inputs[0].dtype())?])
+        self.over_classes(b, None, inputs)
     }
 
     fn reads(&self) -> Option<Reads> {
@@ -131,8 +176,12 @@ impl Operator for SoftmaxCrossEntropy {
     }
 
     fn factors(&self, inputs: &[&TensorType], _: &[&TensorType]) -> Option<Factors> {
-        let matrix = vec![Some(0), None];
+        let matrix = Factors::in_order(2);
         let labels = matrix[..inputs[1].rank()].to_vec();
-        Some(Factors::new(vec![matrix.clone(), labels], vec![vec![Some(0)], matrix]))
+        Some(Factors::new(vec![matrix.clone(), labels], vec![vec![Some(0)], matrix]).guarding([1]))
+    }
+
+    fn on_slices<B: Builder>(&self, b: &B, share: &Share, inputs: &[&B::Value]) -> OnSlices<B> {
+        share.cut(1).map(|cut| self.over_classes(b, Some(cut), inputs)).transpose()
     }
 }

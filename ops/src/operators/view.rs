@@ -56,7 +56,13 @@ impl Operator for Reshape {
         };
         let input = from.iter().enumerate().map(|(dim, start)| find(&to, start).map(|_| dim));
         let output = to.iter().map(|start| find(&from, start));
-        (inputs[0].count() > 0).then(|| Factors::new(vec![input.collect()], vec![output.collect()]))
+        let factors = Factors::new(vec![input.collect()], vec![output.collect()]).following();
+        (inputs[0].count() > 0).then_some(Factors { is_linear: true, ..factors })
+    }
+
+    fn refusal(&self, asked: &Asked) -> Option<String> {
+        let is_refused = asked.primitive == self.name();
+        mask_refusal(asked).or(is_refused.then(|| "it takes no strategy".into()))
     }
 
     fn localize(&mut self, shape: &[usize]) {
@@ -110,7 +116,8 @@ impl Operator for Transpose {
 
     fn factors(&self, _: &[&TensorType], _: &[&TensorType]) -> Option<Factors> {
         let output = self.order.iter().copied().map(Some).collect();
-        Some(Factors::new(vec![Factors::in_order(self.order.len())], vec![output]))
+        let factors = Factors::new(vec![Factors::in_order(self.order.len())], vec![output]);
+        Some(Factors { is_linear: true, ..factors })
     }
 }
 
@@ -145,7 +152,7 @@ impl Operator for BroadcastTo {
         g.only(0, || b.sum_to(g.seed(), g.inputs[0].shape()))
     }
 
-    super::elementwise_factors!();
+    super::elementwise_factors!(following);
 
     fn localize(&mut self, shape: &[usize]) {
         self.shape = shape.into();
@@ -244,9 +251,20 @@ impl Operator for Slice {
         Some(Factors::aligned(inputs, 1, |axis| self.is_whole(axis, &inputs[0].shape)))
     }
 
+    fn refusal(&self, asked: &Asked) -> Option<String> {
+        mask_refusal(asked)
+    }
+
     fn localize(&mut self, shape: &[usize]) {
         self.spans.iter_mut().zip(shape).for_each(|(span, &size)| span.count = size);
     }
+}
+
+/// A `StridedSlice` with these masks is a slice, a reshape or both.
+fn mask_refusal(asked: &Asked) -> Option<String> {
+    let is_set = |mask: &&str| asked.attribute(mask).is_some_and(|bits| bits != "0");
+    let mask = ["ellipsis_mask", "new_axis_mask", "shrink_axis_mask"].into_iter().find(is_set)?;
+    asked.cuts_anything.then(|| format!("with '{mask}', every axis must stay whole"))
 }
 
 /// Zeros of `shape`, with the input where `slice` points.

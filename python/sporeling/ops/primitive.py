@@ -10,13 +10,15 @@ from types import MappingProxyType
 from typing import Any, Self
 
 from sporeling import _native, _state
+from sporeling._layout import Layout
 
 __all__ = ["Primitive"]
 
-Strategy = tuple[tuple[int, ...], ...]
+Strategy = tuple[tuple[int, ...] | Layout, ...]
 
 _DEVICES = ("CPU", "GPU", "Ascend")
 _ANNOTATIONS = ("primitive_target", "in_strategy", "out_strategy")
+_SHARDING_FLAGS = frozenset({"cross_batch", "propagates"})
 _DUMP_MARKS = {"true": True, "false": False}
 
 
@@ -57,8 +59,8 @@ class Primitive(_native.Primitive):
         """Says how to cut this operator over the ranks in the auto-parallel modes.
 
         Args:
-            in_strategy: for each tensor input, a tuple with the number of cuts on each axis.
-                None leaves the choice to the compiler.
+            in_strategy: for each tensor input, a tuple with the number of cuts on each axis,
+                or a `Layout`. None leaves the choice to the compiler.
             out_strategy: the same for the outputs. It needs an `in_strategy`.
         """
         given = {"in_strategy": in_strategy, "out_strategy": out_strategy}
@@ -121,7 +123,7 @@ class Primitive(_native.Primitive):
         if device is not None or in_strategy is not None or out_strategy is not None:
             _check_annotations(name, device, in_strategy, out_strategy)
         dump = _DUMP_MARKS.get(str(attrs["dump"])) if "dump" in attrs else None
-        self._annotate(name, device, in_strategy, out_strategy, dump)
+        self._annotate(name, device, *_requested(attrs), dump)
         self._configure(attrs)
         self.__dict__.update(attrs, name=name, _attrs=attrs)
 
@@ -148,13 +150,25 @@ def _frozen(value: object) -> tuple[object, ...]:
     return type(value), value
 
 
+def _requested(attrs: dict[str, Any]) -> tuple[Any, Any]:
+    """The two strategies as the engine takes them. The first brings the attributes along."""
+    if attrs.get("in_strategy") is None and not attrs.keys() & _SHARDING_FLAGS:
+        return None, None
+    inputs, outputs = (
+        strategy and [cuts._encoded() if isinstance(cuts, Layout) else cuts for cuts in strategy]
+        for strategy in (attrs.get("in_strategy"), attrs.get("out_strategy"))
+    )
+    plain = [(key, str(value)) for key, value in attrs.items() if isinstance(value, str | int)]
+    return (inputs, *plain), outputs
+
+
 def _check_annotations(name: str, device: object, in_strategy: Any, out_strategy: Any) -> None:
     if device is not None and device not in _DEVICES:
         raise RuntimeError(f"For '{name}', the device must be one of {_DEVICES}, not {device!r}.")
     for argument, strategy in ("in_strategy", in_strategy), ("out_strategy", out_strategy):
         if strategy is not None and not _is_strategy(strategy):
             raise TypeError(
-                f"For '{name}', '{argument}' must hold a tuple of ints for each tensor, "
+                f"For '{name}', '{argument}' must hold a Layout or a tuple of ints per tensor, "
                 f"such as ((2, 1),), not {strategy!r}."
             )
     if in_strategy is None and out_strategy is not None:
@@ -163,5 +177,7 @@ def _check_annotations(name: str, device: object, in_strategy: Any, out_strategy
 
 def _is_strategy(strategy: object) -> bool:
     return isinstance(strategy, tuple) and all(
-        isinstance(cuts, tuple) and all(isinstance(cut, int) for cut in cuts) for cuts in strategy
+        isinstance(cuts, Layout)
+        or (isinstance(cuts, tuple) and all(isinstance(cut, int) for cut in cuts))
+        for cuts in strategy
     )

@@ -96,7 +96,9 @@ class Primitive:
         setup = self._setup
         if kwargs or len(args) != setup.inputs:
             compute = partial(self._compute, *args, **kwargs)  # type: ignore[attr-defined]
-            return call_around("annotated", compute, setup.annotation)
+            return call_around(
+                "annotated", compute, setup.annotation, _operands(*args, *kwargs.values())
+            )
         start = head("primitive"), setup.annotation._packed, setup.function
         result = send(b"".join((*start, *pack(args, setup.name).parts, setup.packed)))
         return (args or setup.trailing)[0] if result is TARGET else result
@@ -125,3 +127,12 @@ def _annotation(name: str, *settings: object) -> Held:
 
 
 _PLAIN = _annotation("", None, None, None, None)
+
+
+def _operands(*args: object) -> list[object]:
+    """The arguments that a strategy can have an entry for: tensors, and a stand-in for numbers."""
+    from sporeling._native import Tensor
+
+    items = (item for arg in args for item in (arg if isinstance(arg, tuple | list) else [arg]))
+    numbers = (0 for arg in args if isinstance(arg, int | float))
+    return [*(item for item in items if isinstance(item, Tensor)), *numbers]

@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 
 use engine::binding::{
     Annotation, Arg, Compiled, Function, Program, Result, Tape, Tensor, Traced, annotation,
-    ask_compiled, ask_program, members,
+    ask_compiled, ask_program, members, passed,
 };
 
 use super::calls;
@@ -20,11 +20,13 @@ static FUNCTIONS: LazyLock<Vec<&Function>> = LazyLock::new(|| Function::all().co
 calls! { |session|
     function(index: usize, args: Vec<Arg>) => given(&args, FUNCTIONS[index].call(session, &args)?);
     primitive(annotation: Rc<Annotation>, index: usize, args: Vec<Arg>) => {
-        let result = session.annotated(&annotation, || FUNCTIONS[index].call(session, &args));
+        let call = || FUNCTIONS[index].call(session, &args);
+        let result = session.annotated(&annotation, || passed(session, &args), call);
         given(&args, result.map_err(|error| error.in_operator(&annotation.name))?)
     };
-    annotated(compute: Lent, annotation: Rc<Annotation>) => {
-        session.annotated(&annotation, || compute.call::<Arg>(Vec::<()>::new()))?
+    annotated(compute: Lent, annotation: Rc<Annotation>, args: Vec<Arg>) => {
+        let operands = || passed(session, &args);
+        session.annotated(&annotation, operands, || compute.call::<Arg>(Vec::<()>::new()))?
     };
     annotation(name: String, device: Option<String>, ins: Arg, outs: Arg, dump: Option<bool>) => {
         Rc::new(annotation(session, name, device.as_deref(), [&ins, &outs], dump)?)

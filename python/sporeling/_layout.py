@@ -1,0 +1,96 @@
+"""`Layout`: a named mesh of ranks, and which of its axes cut which axes of a tensor."""
+
+from __future__ import annotations
+
+from math import prod
+from typing import Any
+
+from sporeling import _checks
+
+_WHOLE = "None"
+_INTERLEAVED = "interleaved_parallel"
+
+
+class Layout:
+    """A device matrix with a name for each axis. Ranks fill it in row-major order.
+
+    Calling it with an entry for each axis of a tensor gives the layout that `shard` takes:
+    `Layout((2, 4), ("dp", "mp"))("dp", "None")` cuts the rows in two and keeps the columns whole.
+    A tuple of names cuts one axis by several, the first being the major one.
+    """
+
+    def __init__(
+        self,
+        device_matrix: tuple[int, ...],
+        alias_name: tuple[str, ...],
+        rank_list: list[int] | None = None,
+    ) -> None:
+        for size in _checks.instance("Layout", "device_matrix", device_matrix, tuple):
+            _checks.integer("Layout", "device_matrix", size, 1)
+        for name in _checks.instance("Layout", "alias_name", alias_name, tuple):
+            _checks.instance("Layout", "alias_name", name, str)
+        if len(device_matrix) != len(alias_name):
+            raise ValueError(
+                f"For 'Layout', each axis of {device_matrix} needs one name, not {alias_name}."
+            )
+        if len({*alias_name} - {"", _WHOLE}) != len(alias_name):
+            raise ValueError(
+                f"For 'Layout', the names must differ, and none may be '' or 'None': {alias_name}."
+            )
+        if _INTERLEAVED in alias_name:
+            raise _checks.unsupported("Layout", "alias_name", _INTERLEAVED)
+        if rank_list is not None and (
+            len(rank_list) != prod(device_matrix) or [*rank_list] != [*range(len(rank_list))]
+        ):
+            raise _checks.unsupported("Layout", "rank_list", rank_list)
+        self._matrix, self._names = device_matrix, alias_name
+        self._map: tuple[tuple[str, ...], ...] | None = None
+
+    def __call__(self, *tensor_map: str | tuple[str, ...]) -> Layout:
+        groups = [entry if isinstance(entry, tuple) else (entry,) for entry in tensor_map]
+        used = [name for group in groups for name in group if name != _WHOLE]
+        for name in used:
+            if name not in self._names:
+                raise ValueError(f"For 'Layout', {name!r} is not 'None' or one of {self._names}.")
+            if used.count(name) > 1:
+                raise ValueError(f"For 'Layout', {name!r} can cut only one axis, and only once.")
+        mapped = Layout(self._matrix, self._names)
+        mapped._map = tuple(tuple(name for name in group if name != _WHOLE) for group in groups)
+        return mapped
+
+    def to_dict(self) -> dict[str, Any]:
+        """The layout in MindSpore's terms, where device axes count from the right."""
+        last = len(self._matrix) - 1
+        groups = [tuple(last - axis for axis in axes) or (-1,) for axes in self._axes()]
+        return {
+            "device_matrix": self._matrix,
+            "tensor_map": tuple(group if len(group) > 1 else group[0] for group in groups),
+            "interleaved_parallel": False,
+            "alias_name": self._names,
+            "rank_list": [*range(prod(self._matrix))],
+        }
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Layout) and vars(self) == vars(other)
+
+    def __hash__(self) -> int:
+        return hash((self._matrix, self._names, self._map))
+
+    def __repr__(self) -> str:
+        mesh = f"Layout({self._matrix}, {self._names})"
+        return mesh if self._map is None else mesh + self._entries()
+
+    def _entries(self) -> str:
+        entries = (names if len(names) > 1 else (*names, _WHOLE)[0] for names in self._map or ())
+        return f"({', '.join(map(repr, entries))})"
+
+    def _axes(self) -> list[list[int]]:
+        """For each axis of the tensor, the positions of the matrix's axes that cut it."""
+        if self._map is None:
+            raise ValueError(
+                f"{self!r} does not say how to cut a tensor. Call it with a name for each axis."
+            )
+        return [[self._names.index(name) for name in names] for names in self._map]
+
+    def _encoded(self) -> tuple[object, ...]:
+        return f"layout{self._entries()}", self._matrix, self._axes()
