@@ -66,6 +66,12 @@ impl Parallel {
         (self.ranks() / self.stages()).max(1)
     }
 
+    /// The context of one stage's ranks, as if they were the world.
+    pub fn of_one_stage(&self) -> Self {
+        let (device_num, training) = (self.stage_ranks(), Training { stages: 1, ..self.training });
+        Self { device_num, global_rank: self.global_rank % device_num, training, ..*self }
+    }
+
     /// Whether the compiler cuts programs over the ranks.
     pub fn shards(&self) -> bool {
         self.mode == ParallelMode::SemiAuto

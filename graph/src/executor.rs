@@ -8,7 +8,8 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use devices::ranks::{Port, Progress, Schedule, Transfer, drive};
 use devices::{
-    Array, Binary, Buffer, Error, Geometry, Kernel, Machine, Operand, Result, TensorType, error,
+    Array, Binary, Buffer, Charge, Error, Geometry, Kernel, Machine, Operand, Result, TensorType,
+    error,
 };
 use eager::{Profiles, Runtime};
 use smallvec::SmallVec;
@@ -17,7 +18,7 @@ use crate::plan::{Action, Memory, Place, Plan, Step};
 use crate::{Graph, timing};
 
 /// How many elements a rank touches between checks for an interrupt: some milliseconds' worth.
-const WORK_BETWEEN_CHECKS: usize = 1 << 23;
+pub const WORK_BETWEEN_CHECKS: usize = 1 << 23;
 
 /// One rank's memory, and its position among the steps.
 pub struct Rank<'a> {
@@ -29,6 +30,8 @@ pub struct Rank<'a> {
     end: usize,
     unchecked_work: usize,
     transfer: Option<Box<Transfer>>,
+    /// For the memories that other ranks own. `None` until the rank has a port.
+    charges: Option<Vec<Charge>>,
 }
 
 /// What the ranks of one replay share.
@@ -67,22 +70,35 @@ impl<'a> Run<'a> {
                 Memory::Constant(buffer) => (buffer.clone(), 0),
                 Memory::Fresh { bytes, device } => {
                     let buffer = self.runtime.machine().buffer(*bytes, *device);
-                    (buffer.map_err(|error| self.blame_largest(error))?, 0)
+                    (buffer.map_err(|error| self.explain_lack(error))?, 0)
                 }
             });
         }
         let end = self.plan.commit;
-        Ok(Rank { run: self, memories, number: 0, next: 0, end, unchecked_work: 0, transfer: None })
+        Ok(Rank {
+            run: self,
+            memories,
+            number: 0,
+            next: 0,
+            end,
+            unchecked_work: 0,
+            transfer: None,
+            charges: None,
+        })
     }
 
-    /// Memory is taken for a whole run at once, so its lack is laid to the largest tensor.
-    fn blame_largest(&self, error: Error) -> Error {
-        let made =
-            self.plan.steps.iter().flat_map(|step| step.outputs.iter().map(|y| (step.node, y)));
-        let types = made.map(|(node, y)| (node, TensorType::new(&y.geometry.shape, y.dtype)));
-        let Some((node, ty)) = types.max_by_key(|(_, ty)| ty.bytes()) else { return error };
-        let lack = error!(Memory, "there is no room for the step in which it makes a {ty} tensor");
-        self.graph.nodes[node].blame(lack.with_help(error.help().unwrap_or_default()))
+    fn explain_lack(&self, error: Error) -> Error {
+        let lack = blame_largest(self.graph, self.plan);
+        lack.map(|lack| lack.with_help(error.help().unwrap_or_default())).unwrap_or(error)
+    }
+
+    pub fn has_failed_guard(&self) -> bool {
+        self.guard_failed.load(Relaxed)
+    }
+
+    /// Whether a rank has paused for a check for an interrupt, since this was last asked.
+    pub fn take_check_due(&self) -> bool {
+        self.check_due.swap(false, Relaxed)
     }
 
     /// Runs every step. Gives `false`, with nothing overwritten, if a guard fails.
@@ -90,12 +106,12 @@ impl<'a> Run<'a> {
         let work = self.plan.work.saturating_mul(ranks.len());
         self.runtime.run_sized(work, || {
             let outcome = self.advance_all(ranks, true);
-            if self.guard_failed.load(Relaxed) {
+            if self.has_failed_guard() {
                 return Ok(false);
             }
             outcome?;
             if self.plan.commit < self.plan.steps.len() {
-                ranks.iter_mut().for_each(|rank| rank.end = self.plan.steps.len());
+                ranks.iter_mut().for_each(Rank::allow_writes);
                 self.advance_all(ranks, false)?;
             }
             Ok(true)
@@ -103,7 +119,7 @@ impl<'a> Run<'a> {
     }
 
     fn advance_all(&self, ranks: &mut [Rank], interruptible: bool) -> Result<()> {
-        let mut check = || match self.check_due.swap(false, Relaxed) && interruptible {
+        let mut check = || match self.take_check_due() && interruptible {
             true => self.runtime.host().check_interrupt(),
             false => Ok(()),
         };
@@ -120,7 +136,21 @@ impl<'a> Run<'a> {
     }
 }
 
+/// Memory is taken for a whole run at once, so its lack is laid to the largest tensor.
+pub fn blame_largest(graph: &Graph, plan: &Plan) -> Option<Error> {
+    let made = plan.steps.iter().flat_map(|step| step.outputs.iter().map(|y| (step.node, y)));
+    let types = made.map(|(node, y)| (node, TensorType::new(&y.geometry.shape, y.dtype)));
+    let (node, ty) = types.max_by_key(|(_, ty)| ty.bytes())?;
+    let lack = error!(Memory, "there is no room for the step in which it makes a {ty} tensor");
+    Some(graph.nodes[node].blame(lack))
+}
+
 impl Rank<'_> {
+    /// Lets it go on to the steps that overwrite inputs.
+    pub fn allow_writes(&mut self) {
+        self.end = self.run.plan.steps.len();
+    }
+
     pub fn output(&self, index: usize) -> Array {
         self.array(&self.run.plan.outputs[index])
     }
@@ -215,7 +245,9 @@ impl Rank<'_> {
 
 impl Schedule for Rank<'_> {
     fn advance(&mut self, port: &Port) -> Result<Progress> {
-        self.number = port.rank();
+        self.number = port.world_rank();
+        let charges = self.memories.iter().filter_map(|(buffer, _)| port.account().hold(buffer));
+        self.charges.get_or_insert_with(|| charges.collect());
         loop {
             match self.compute()? {
                 Stop::End => return Ok(Progress::Done),

@@ -23,6 +23,13 @@ impl Interpreter {
         self.values[id] = Some(value);
     }
 
+    /// An interpreter that has run nothing, for a graph with the inputs of `graph`.
+    pub fn clone_inputs(&self, graph: &Graph) -> Self {
+        let mut fresh = Self::default();
+        graph.inputs.iter().for_each(|input| fresh.define(input.id, self.known(input.id).clone()));
+        fresh
+    }
+
     /// Runs nodes in order until `id` is known. The inputs must be defined.
     pub fn value(&mut self, session: &Session, graph: &Graph, id: Id) -> Result<Value> {
         while !self.knows(id) {

@@ -24,6 +24,7 @@ pub struct Graph {
     pub(crate) nodes: Vec<Node>,
     /// The function's results, then its writes.
     pub(crate) outputs: Vec<Output>,
+    pub(crate) optimizer_cuts: Vec<crate::training::OptimizerCut>,
 }
 
 #[derive(Clone)]

@@ -5,14 +5,17 @@
 //! chooses among a function's programs.
 
 mod bind;
+mod code;
 mod compiled;
 mod cost;
 mod executor;
 mod interpret;
 mod ir;
+mod micro;
 mod observe;
 mod passes;
 mod phases;
+mod pipeline;
 mod plan;
 mod print;
 mod program;
@@ -21,6 +24,7 @@ mod report;
 mod shard;
 mod timing;
 mod trace;
+mod training;
 mod verify;
 
 pub use compiled::{Compiled, Traced};

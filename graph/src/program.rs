@@ -7,14 +7,14 @@ use eager::{
     Context, Observer, Parallel, ParallelMode, RandomState, Runtime, Session, Stream, Tensor,
 };
 use ops::Op;
-use smallvec::{SmallVec, smallvec};
+use smallvec::smallvec;
 
 use crate::bind::{Arrays, bind, gather};
-use crate::executor::Run;
+use crate::code::{AllArrays, Code};
+use crate::ir::Output;
 use crate::observe::ObservedRun;
-use crate::plan::{Access, Plan};
-use crate::report::Parts;
-use crate::{Graph, ParameterReport, Report, passes, phases, protobuf, shard};
+use crate::plan::Access;
+use crate::{Graph, ParameterReport, Report, micro, passes, phases, protobuf, shard, training};
 
 /// Where a replay finds one of the graph's inputs.
 pub(crate) enum Feed {
@@ -33,8 +33,7 @@ pub struct Program {
     traced: Graph,
     /// Made when it is first asked for.
     simplified: OnceLock<Graph>,
-    lowered: Graph,
-    plan: Plan,
+    code: Code,
 }
 
 impl Program {
@@ -45,10 +44,10 @@ impl Program {
         context: Context,
     ) -> Result<Self> {
         phases::complete_update(&mut traced);
-        let lowered = compile(traced.clone(), &runtime, context, &mut |_, _| {})?;
-        let plan = Plan::new(&lowered);
+        let traced = micro::link(traced)?;
+        let code = compile(traced.clone(), &runtime, context, &mut |_, _| {})?;
         let (id, simplified) = (runtime.next_id(), OnceLock::new());
-        Ok(Self { id, runtime, context, feeds, traced, simplified, lowered, plan })
+        Ok(Self { id, runtime, context, feeds, traced, simplified, code })
     }
 
     /// The graph after each stage of compilation, with the stage's name.
@@ -61,7 +60,9 @@ impl Program {
 
     /// The last graph in which every node is an operator that the user would recognise.
     fn simplified(&self) -> Result<&Graph> {
-        if let Some(graph) = self.simplified.get() {
+        if let Some(graph) =
+            self.code.pipeline().map(|_| &self.code.graph).or(self.simplified.get())
+        {
             return Ok(graph);
         }
         let stage = self.stages()?.into_iter().find(|(name, _)| *name == "simplified");
@@ -69,8 +70,7 @@ impl Program {
     }
 
     pub fn report(&self) -> Result<Report> {
-        let peak = self.plan.peak_bytes(&self.lowered) as u64;
-        Ok(Report::new(self.context, &Parts::single(self.simplified()?, peak)))
+        Ok(Report::new(self.context, &self.code.parts(self.simplified()?)))
     }
 
     /// The graph, in the schema of `graph.proto`.
@@ -79,7 +79,7 @@ impl Program {
     }
 
     pub fn parameters(&self) -> Vec<ParameterReport> {
-        ParameterReport::all(&self.lowered)
+        ParameterReport::all(&self.code.graph)
     }
 
     /// Whether the captured tensors still have the types that the function saw.
@@ -100,7 +100,7 @@ impl Program {
     /// Whether a tensor that is written or differentiated is also another input. The graph takes
     /// the two for strangers, so it would miss the write, or a part of the gradient.
     pub(crate) fn mistakes_aliases(&self, arguments: &[Tensor]) -> bool {
-        let Graph { inputs, outputs, .. } = &self.lowered;
+        let Graph { inputs, outputs, .. } = &self.code.graph;
         let watched = (0..inputs.len()).filter(|&input| inputs[input].is_watched);
         outputs.iter().filter_map(|output| output.writes).chain(watched).any(|input| {
             let Some(tensor) = self.tensor(input, arguments) else { return false };
@@ -126,44 +126,48 @@ impl Program {
                 return session.unobserved(|| self.run_observed(session, arguments, &*observer));
             }
         }
-        let (graph, count) = (&self.lowered, self.ranks_needed(arguments));
-        let mut inputs: SmallVec<[Arrays; 2]> = SmallVec::with_capacity(self.feeds.len());
-        for input in 0..self.feeds.len() {
-            inputs.push(self.feed(session, input, self.plan.accesses[input], arguments, count)?);
+        let (accesses, count) = (self.code.accesses(), self.ranks_needed(arguments));
+        self.code.check_room(session, count, |input| self.tensor(input, arguments))?;
+        let mut inputs = AllArrays::with_capacity(self.feeds.len());
+        for (input, &access) in accesses.iter().enumerate() {
+            inputs.push(self.feed(session, input, access, arguments, count)?);
         }
-        let run = Run::new(graph, &self.plan, &self.runtime).profiled(session.profiles());
-        let mut ranks: SmallVec<[_; 1]> = SmallVec::with_capacity(count);
-        for rank in 0..count {
-            ranks.push(run.rank(|input| inputs[input].get(rank).unwrap_or(&inputs[input][0]))?);
-        }
-        if !run.finish(&mut ranks)? {
-            return Ok(None);
-        }
-        for (arrays, _) in
-            inputs.iter().zip(&self.plan.accesses).filter(|(_, a)| **a == Access::Overwritten)
-        {
+        let Some(results) = self.code.run(session, &inputs, count)? else { return Ok(None) };
+        for (arrays, _) in inputs.iter().zip(accesses).filter(|(_, a)| **a == Access::Overwritten) {
             arrays.iter().for_each(|array| array.buffer().mark_written());
         }
         // An output may be a view of shared memory, so all are made safe before any is written.
-        let mut outputs = Vec::with_capacity(graph.outputs.len());
-        for (index, output) in graph.outputs.iter().enumerate() {
-            let arrays = ranks.iter().map(|rank| rank.output(index)).collect();
-            outputs.push(session.wrap(gather(session, output, arrays))?);
+        let mut outputs = Vec::with_capacity(results.len());
+        for (output, arrays) in self.code.graph.outputs.iter().zip(results) {
+            outputs.push(self.wrap(session, output, arrays)?);
         }
         self.commit(session, arguments, outputs).map(Some)
     }
 
-    /// One rank stands for all if they would all do the same.
+    /// Ranks of one number see the same rows in every stage.
+    fn wrap(&self, session: &Session, output: &Output, mut arrays: Arrays) -> Result<Tensor> {
+        let Parallel { device_num, .. } = self.context.parallel;
+        if output.per_rank && (2..device_num).contains(&arrays.len()) {
+            arrays = arrays.iter().cycle().take(device_num).cloned().collect();
+        }
+        session.wrap(gather(session, output, arrays))
+    }
+
+    /// How many ranks each stage runs. One stands for all if they would all do the same.
     fn ranks_needed(&self, arguments: &[Tensor]) -> usize {
         let parallel = self.context.parallel;
         let differs = |input| {
             self.tensor(input, arguments).is_some_and(|x| x.peek().data().per_rank().is_some())
         };
         let communicates =
-            || self.lowered.nodes.iter().any(|node| matches!(node.op, Op::Communicate(_)));
+            || self.code.graph.nodes.iter().any(|node| matches!(node.op, Op::Communicate(_)));
         let needs_all =
             || parallel.shards() || (0..self.feeds.len()).any(differs) || communicates();
-        if parallel.device_num > 1 && needs_all() { parallel.device_num } else { 1 }
+        if parallel.device_num > 1 && needs_all() {
+            parallel.device_num / parallel.stages()
+        } else {
+            1
+        }
     }
 
     /// As [`Self::run`], one node of the simplified graph at a time.
@@ -173,7 +177,9 @@ impl Program {
         arguments: &[Tensor],
         observer: &dyn Observer,
     ) -> Result<Option<Vec<Tensor>>> {
-        let (graph, ranks) = (self.simplified()?, self.ranks_needed(arguments));
+        let unrolled = self.code.pipeline().map(|_| micro::unroll(&self.code.graph)).transpose()?;
+        let graph = unrolled.as_ref().map_or_else(|| self.simplified(), Ok)?;
+        let ranks = self.ranks_needed(arguments);
         let uses = graph.use_counts();
         let feed = |input: usize| match uses[graph.inputs[input].id] {
             0 => Ok(Arrays::new()),
@@ -182,7 +188,7 @@ impl Program {
         let inputs = (0..self.feeds.len()).map(feed).collect::<Result<_>>()?;
         let run = ObservedRun::new(session, observer, graph, ranks, inputs);
         let Some(arrays) = run.finish(self.id)? else { return Ok(None) };
-        let wrap = |(output, arrays)| session.wrap(gather(session, output, arrays));
+        let wrap = |(output, arrays)| self.wrap(session, output, arrays);
         let outputs = graph.outputs.iter().zip(arrays).map(wrap).collect::<Result<_>>()?;
         self.commit(session, arguments, outputs).map(Some)
     }
@@ -195,7 +201,7 @@ impl Program {
         arguments: &[Tensor],
         ranks: usize,
     ) -> Result<Arrays> {
-        let declared = &self.lowered.inputs[input];
+        let declared = &self.code.graph.inputs[input];
         match (&self.feeds[input], self.tensor(input, arguments)) {
             _ if access == Access::Unused => Ok(Arrays::new()),
             (Feed::RandomKey(stream, skipped), _) => {
@@ -216,7 +222,7 @@ impl Program {
         arguments: &[Tensor],
         mut outputs: Vec<Tensor>,
     ) -> Result<Vec<Tensor>> {
-        let targets = self.lowered.outputs.iter().filter_map(|output| output.writes);
+        let targets = self.code.graph.outputs.iter().filter_map(|output| output.writes);
         let results = outputs.len() - targets.clone().count();
         for (input, new) in targets.zip(outputs.drain(results..)) {
             let target = self.tensor(input, arguments).expect("only tensors are written");
@@ -239,7 +245,7 @@ fn compile(
     runtime: &Runtime,
     context: Context,
     stage: &mut dyn FnMut(&'static str, &Graph),
-) -> Result<Graph> {
+) -> Result<Code> {
     let Parallel { device_num, global_rank, .. } = context.parallel;
     if global_rank >= device_num && context.parallel.mode != ParallelMode::StandAlone {
         bail!(Runtime, "global_rank is {global_rank}, but there are only {device_num} ranks");
@@ -249,14 +255,18 @@ fn compile(
     {
         bail!(Runtime, "full_batch=True has no meaning in {}", context.parallel.mode.name());
     }
+    let stages = context.parallel.stages();
+    if !device_num.is_multiple_of(stages) {
+        bail!(Runtime, "{device_num} ranks do not divide into {stages} pipeline stages");
+    }
     stage("traced", &graph);
+    let stored = training::take_stored_layouts(&mut graph, context.parallel);
     if context.parallel.shards() {
-        graph = passes::checked(shard::shard(&graph, context.parallel)?, "shard");
+        graph = passes::checked(shard::shard(&graph, context.parallel.of_one_stage())?, "shard");
         stage("sharded", &graph);
     }
     graph = passes::run(passes::SIMPLIFY, graph, runtime)?;
+    graph = training::arrange(graph, &stored, context.parallel, runtime)?;
     stage("simplified", &graph);
-    graph = passes::run(passes::LOWER, graph, runtime)?;
-    stage("lowered", &graph);
-    Ok(graph)
+    Code::new(graph, context.parallel, runtime, &mut |lowered| stage("lowered", lowered))
 }

@@ -88,7 +88,7 @@ impl Trace {
         let position = self.state.borrow().feeds.len();
         let mut value = value.renamed(self.runtime.next_id());
         if role == Role::Batch {
-            let layout = batch_layout(self.context.parallel.ranks(), value.rank());
+            let layout = batch_layout(self.context.parallel.stage_ranks(), value.rank());
             value = join_batches(self.runtime.machine(), &value, layout)?;
         }
         let name = real.name().unwrap_or_else(|| format!("argument{position}").into());
@@ -207,7 +207,12 @@ impl Trace {
     }
 
     fn evaluate(&self, session: &Session, id: Id) -> Result<Value> {
-        self.interpret(session, |interpreter, graph| interpreter.value(session, graph, id))
+        self.interpret(session, |interpreter, graph| match crate::micro::has_loops(graph) {
+            true => {
+                interpreter.clone_inputs(graph).value(session, &crate::micro::unroll(graph)?, id)
+            }
+            false => interpreter.value(session, graph, id),
+        })
     }
 
     fn interpret<T>(

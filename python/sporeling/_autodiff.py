@@ -8,6 +8,7 @@ from typing import Any
 
 from sporeling import _checks, _dump, _native, _state
 from sporeling._compile import GraphCache
+from sporeling._gradient_marks import marked
 from sporeling._native import Function, Tensor
 from sporeling._structure import map_tensors, tensors_in
 from sporeling.common.parameter import Parameter
@@ -178,7 +179,7 @@ def with_zeros_for(
 ) -> list[Tensor]:
     for position in frozen:
         gradients.insert(position, _full_like(weights[position], 0, None))
-    return gradients
+    return marked(weights, gradients) if _state.sharded else gradients
 
 
 def _seeds(given: object, outputs: list[Tensor]) -> list[Tensor]:

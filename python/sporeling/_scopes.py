@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from sporeling import _native, context
+from sporeling._stages import Stages
 
 if TYPE_CHECKING:
     from sporeling.nn.cell import Cell
@@ -17,6 +18,7 @@ class Scopes:
 
     def __init__(self) -> None:
         self._callers: list[Cell] = []
+        self._stages = Stages()
         self._below: dict[int, dict[int, tuple[str, ...]]] = {}
 
     def call(
@@ -27,6 +29,7 @@ class Scopes:
         levels = self._levels_to(cell)
         outer_mark = bool(self._callers) and self._callers[-1]._is_marked_for_dump
         changes_mark = cell._is_marked_for_dump != outer_mark
+        stage = self._stages.of(cell, self._callers)
         self._callers.append(cell)
         try:
             if changes_mark:
@@ -34,6 +37,8 @@ class Scopes:
             for level in levels:
                 _native.enter_scope(level)
                 entered += 1
+            if stage is not None:
+                return self._stages.call(stage, method, args, kwargs)
             return method(*args, **kwargs)
         finally:
             self._callers.pop()

@@ -171,7 +171,10 @@ def _change(settings: _Settings, changes: dict[str, Any] | None) -> None:
 
 
 def _publish() -> None:
+    # It is the compiler that cuts an optimizer's work.
+    is_data_parallel = _parallel.values["parallel_mode"] == ParallelMode.DATA_PARALLEL
+    cuts_optimizer = is_data_parallel and _parallel.values["enable_parallel_optimizer"]
     _state.set_execution(
-        graph_mode=_context.values["mode"] == GRAPH_MODE,
+        graph_mode=_context.values["mode"] == GRAPH_MODE or cuts_optimizer,
         is_sharded=_parallel.values["parallel_mode"] in _SHARDING_MODES,
     )

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from sporeling import _native, context
+from sporeling import _native, _services, context
 
 __all__ = [
     "Copies",
+    "RankStats",
     "copies",
     "empty_cache",
     "max_memory_allocated",
     "memory_allocated",
+    "rank_stats",
     "reset_copies",
+    "reset_rank_stats",
     "synchronize",
 ]
 
@@ -24,6 +27,26 @@ class Copies(NamedTuple):
     target: str
     copies: int
     bytes: int
+
+
+class RankStats(NamedTuple):
+    """What one virtual rank holds now, the most that it has held, and what it has sent."""
+
+    memory_allocated: int
+    max_memory_allocated: int
+    bytes_sent: int
+
+
+def rank_stats() -> list[RankStats]:
+    """One record for each rank, in bytes, counted since the start or `reset_rank_stats`."""
+    import json
+
+    return [RankStats(*row) for row in json.loads(_services.call("rank_stats", False))]
+
+
+def reset_rank_stats() -> None:
+    """Starts each rank's peak and its count of sent bytes again."""
+    _services.call("rank_stats", True)
 
 
 def copies() -> list[Copies]:

@@ -103,7 +103,7 @@ impl<'a> Port<'a> {
         self.width
     }
 
-    pub(super) fn world_rank(&self) -> usize {
+    pub fn world_rank(&self) -> usize {
         self.first + self.rank
     }
 

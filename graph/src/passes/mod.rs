@@ -14,6 +14,7 @@ use devices::Result;
 use eager::Runtime;
 
 use crate::Graph;
+pub use prune::remove_dead_nodes;
 
 type Pass = fn(Graph, &Runtime) -> Result<Graph>;
 

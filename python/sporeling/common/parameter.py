@@ -36,6 +36,9 @@ class Parameter(Tensor):
     `requires_grad=False`, it is left out of `trainable_params` and its gradient is zero.
     """
 
+    comm_fusion: int | None = None
+    """Gradients with one number share an all-reduce. 0 shares none, and `None` asks the context."""
+
     def __new__(cls, default_input: object, *args: object, **kwargs: object) -> Self:
         if isinstance(default_input, bool):
             raise ValueError("For 'Parameter', the data cannot be a bool.")
@@ -71,6 +74,8 @@ class Parameter(Tensor):
             _native.set_name(self, value)
         elif name in _FLAGS:
             _checks.instance("Parameter", name, value, bool)
+        elif name == "comm_fusion" and value is not None:
+            _checks.integer("Parameter", name, value, 0, 2**31)
         super().__setattr__(name, value)
         _state.touch()
 
@@ -141,11 +146,16 @@ class Parameter(Tensor):
     def copy(self) -> Self:
         return self.clone()
 
+    def add_pipeline_stage(self, stage: int) -> None:
+        """Has no effect: the compiler finds the stages that use a parameter."""
+        _checks.integer("add_pipeline_stage", "stage", stage, 0)
+
     def _is_named(self) -> bool:
         return not self.name.startswith(_PLACEHOLDER)
 
     def _traced_state(self) -> tuple[object, ...]:
-        return self.name, self.shape, self.requires_grad, self.layerwise_parallel
+        flags = self.requires_grad, self.layerwise_parallel, self.parallel_optimizer
+        return self.name, self.shape, *flags, self.comm_fusion
 
 
 class ParameterTuple(tuple[Parameter, ...]):

@@ -56,6 +56,7 @@ class Cell:
     _compute_type: DType | None = None
     _compiled_graphs: GraphCache | None = None
     _is_marked_for_dump = False
+    _pipeline_stage: int | None = None
     _auto_prefix: bool
     _cells: dict[str, Cell]
     _own_parameters: dict[str, dict[str, Parameter]]  # By attribute, then by name within this cell.
@@ -264,6 +265,26 @@ class Cell:
 
     def set_auto_parallel(self) -> Self:
         """Has no effect: the parallel mode alone decides whether a cell is sharded."""
+        return self
+
+    @property
+    def pipeline_stage(self) -> int | None:
+        """The stage on which this cell runs, and so do those below it that have none."""
+        return self._pipeline_stage
+
+    @pipeline_stage.setter
+    def pipeline_stage(self, stage: int) -> None:
+        self._pipeline_stage = _checks.integer(self.cls_name, "pipeline_stage", stage, 0, 4095)
+
+    def infer_param_pipeline_stage(self) -> list[Parameter]:
+        """The weights of this process's stages. With virtual ranks, those are all of them."""
+        return self.trainable_params()
+
+    def set_comm_fusion(self, fusion_type: int, recurse: bool = True) -> Self:
+        """Sets `comm_fusion` on each trainable parameter."""
+        _checks.integer("set_comm_fusion", "fusion_type", fusion_type, 0, 2**31)
+        for parameter in self.trainable_params(recurse):
+            parameter.comm_fusion = fusion_type
         return self
 
     def compile(self, *args: Any, **kwargs: Any) -> None:

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from sporeling import _checks, _native
 from sporeling._native import Function, Tensor
 from sporeling.common.parameter import Parameter, ParameterTuple
+from sporeling.context import get_auto_parallel_context
 from sporeling.nn.cell import Cell
 from sporeling.nn.layer.container import CellList
 from sporeling.nn.optim import _groups
@@ -26,6 +27,8 @@ _count_step = Function("count_step")
 _gather = Function("gather")
 _mean = Function("mean")
 _reshape = Function("reshape")
+
+_WITHOUT_REPLICAS = ("stand_alone", "hybrid_parallel")
 
 Write = tuple[Any, ...]
 """An engine function, followed by its arguments."""
@@ -60,6 +63,12 @@ class Optimizer(Cell):
     ) -> None:
         super().__init__(auto_prefix=False)
         owner = type(self).__name__
+        mode = get_auto_parallel_context("parallel_mode")
+        if get_auto_parallel_context("enable_parallel_optimizer") and mode in _WITHOUT_REPLICAS:
+            raise RuntimeError(
+                f"For '{owner}', enable_parallel_optimizer=True needs the parallel mode "
+                f"'data_parallel', 'semi_auto_parallel' or 'auto_parallel', not {mode!r}."
+            )
         members = _groups.read(owner, parameters, learning_rate, weight_decay)
         self.loss_scale = _checks.number(owner, "loss_scale", loss_scale, 0, exclusive=True)
         self.global_step = Parameter(Tensor([0], _native.dtype("int32")), "global_step")

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-from sporeling import _checks, _native
+from sporeling import _checks, _native, _state
 from sporeling._autodiff import watch_weights, with_zeros_for
 from sporeling._native import Function, Tensor
-from sporeling._structure import tensors_in
+from sporeling._structure import map_tensors, tensors_in
 from sporeling.context import get_auto_parallel_context
 from sporeling.nn.cell import Cell
 from sporeling.nn.optim.optimizer import Optimizer
 from sporeling.nn.wrap.grad_reducer import REPLICATING_MODES, reduce_gradients
+from sporeling.nn.wrap.pipeline import MicroBatched, added, micro_batches, summed
 from sporeling.ops.composite import GradOperation
 
 __all__ = ["TrainOneStepCell", "WithEvalCell", "WithLossCell"]
@@ -81,18 +84,48 @@ class TrainOneStepCell(Cell):
         self.grad = GradOperation(get_by_list=True, sens_param=True)
 
     def construct(self, *inputs: Any) -> Any:
-        weights = self.weights
-        with _native.Tape() as tape:
-            frozen = watch_weights(tape, weights)
-            loss = self.network(*inputs)
-        outputs = [loss] if isinstance(loss, Tensor) else tensors_in(loss)
-        seeds = None if self.sens == 1.0 else [_full_like(y, self.sens, None) for y in outputs]
-        gradients = with_zeros_for(frozen, weights, tape.gradients(outputs, seeds))
+        weights, network = self.weights, self.network
+        if isinstance(network, MicroBatched):
+            loss, gradients = self._accumulate(inputs)
+        elif (steps := get_auto_parallel_context("grad_accumulation_step")) > 1:
+            loss, gradients = self._accumulate(inputs, steps)
+        else:
+            loss, gradients = self._differentiate(network, inputs)
         reduced = self.grad_reducer(tuple(gradients))
         self.optimizer(reduced)
         if self.return_grad:
             return loss, {w.name: gradient for w, gradient in zip(weights, reduced, strict=True)}
         return loss
+
+    def _differentiate(
+        self, network: Callable[..., Any], inputs: tuple[Any, ...]
+    ) -> tuple[Any, list[Tensor]]:
+        with _native.Tape() as tape:
+            frozen = watch_weights(tape, self.weights)
+            loss = network(*inputs)
+        outputs = [loss] if isinstance(loss, Tensor) else tensors_in(loss)
+        seeds = None if self.sens == 1.0 else [_full_like(y, self.sens, None) for y in outputs]
+        return loss, with_zeros_for(frozen, self.weights, tape.gradients(outputs, seeds))
+
+    def _accumulate(self, inputs: tuple[Any, ...], steps: int = 0) -> tuple[Any, list[Tensor]]:
+        """The network's own micro-batches are added, and the context's `steps` are averaged."""
+        network: Any = self.network
+        if not steps and (_state.sharded or not network._only_adds()):
+            return self._differentiate(network, inputs)
+        body, count = (
+            (self._share(steps), steps) if steps else (network.network, network.micro_size)
+        )
+        if _state.sharded:
+            return self._differentiate(partial(summed, body, count), inputs)
+        # One tape for each micro-batch lets go of its activations before the next begins.
+        loss, gradients = added(self._differentiate(body, x) for x in micro_batches(inputs, count))
+        return loss, gradients
+
+    def _share(self, steps: int) -> Callable[..., Any]:
+        def share(*inputs: Any) -> Any:
+            return map_tensors(lambda losses: [y / steps for y in losses], self.network(*inputs))
+
+        return share
 
     def grad_reducer(self, gradients: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
         """Sums or averages the gradients over the ranks, in the data and hybrid modes.

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from sporeling import _checks
+from sporeling._gradient_marks import marked
 from sporeling._groups import WORLD_GROUPS, listed_ranks
 from sporeling._native import Tensor
 from sporeling._operators import engine
@@ -64,7 +65,7 @@ def reduce_gradients(
         total = engine.all_reduce(wide, ranks, "sum")
         return engine.cast(total / degree if mean else total, gradient.dtype)
 
-    return tuple(
-        gradient if getattr(weight, "layerwise_parallel", False) else reduced(gradient)
-        for weight, gradient in zip(weights, gradients, strict=True)
-    )
+    shared = [at for at, w in enumerate(weights) if not getattr(w, "layerwise_parallel", False)]
+    totals = marked([weights[at] for at in shared], [reduced(gradients[at]) for at in shared])
+    by_position = dict(zip(shared, totals, strict=True))
+    return tuple(by_position.get(at, gradient) for at, gradient in enumerate(gradients))
