@@ -209,7 +209,7 @@ impl<'a> Section<'a> {
 
     fn path(&self, diagnostic_path: Option<&Path>) -> Result<PathBuf> {
         let fits =
-            |path: &str| path.is_empty() || (Path::new(path).is_absolute() && !path.contains('\0'));
+            |path: &str| path.is_empty() || (Path::new(path).has_root() && !path.contains('\0'));
         let given = self.text("path", "an absolute path", fits)?.filter(|path| !path.is_empty());
         let fallback = || diagnostic_path.map(|path| path.join("debug_dump"));
         let problem = "'path' is missing or empty, and MS_DIAGNOSTIC_DATA_PATH is not set";
