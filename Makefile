@@ -1,14 +1,18 @@
 # Every target does its own set-up, in .venv and target/.
 # It needs Rust, a C linker and Python 3.11 or later; `make PYTHON=...` chooses the Python.
+# The playground also needs Node, and its tests Chromium.
 
 PYTHON ?= python3 python3.13 python3.12 python3.11 python3.14
 CARGO_TARGET_DIR ?= target
 BIN := .venv/bin
 VENV := .venv/ready
 MODULE := python/sporeling/_native.abi3.so
+PAGE := web-playground/page
+NODE_PACKAGES := $(PAGE)/node_modules/ready
+WASM := wasm32-unknown-unknown
 
 # One environment for every cargo command, so that none rebuilds what another has built.
-export PATH := $(PATH):$(HOME)/.cargo/bin
+export PATH := $(CURDIR)/.venv/node/bin:$(PATH):$(HOME)/.cargo/bin
 export PYO3_BUILD_EXTENSION_MODULE := 1
 export PYO3_PYTHON := $(CURDIR)/$(BIN)/python
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
@@ -23,9 +27,10 @@ endif
 OPTIMISED := $(CARGO_TARGET_DIR)/release/$(LIBRARY)
 # A workspace of its own, which `%%rust` builds on first use.
 CELL_HELPER := kernel/rust-cells/Cargo.toml
-CRATES := $(dir $(filter-out $(CELL_HELPER),$(wildcard */Cargo.toml */*/Cargo.toml)))
+CRATES := $(dir $(filter-out $(CELL_HELPER) web-playground/%,$(wildcard */Cargo.toml */*/Cargo.toml)))
 RUST_SOURCES := Cargo.toml Cargo.lock $(addsuffix Cargo.toml,$(CRATES)) \
 	$(shell find $(wildcard $(addsuffix src,$(CRATES))) -type f)
+WITH_PYTHON := PYTHON="$(CURDIR)/$(BIN)/python"
 
 fail = { echo "make: $(1)" >&2; exit 1; }
 # A running session keeps the old file, since `install` writes a new one.
@@ -34,7 +39,7 @@ require_rust = \
 	command -v cargo >/dev/null || $(call fail,Rust is missing; get it from https://rustup.rs); \
 	command -v cc >/dev/null || $(call fail,there is no C linker (cc); install gcc or clang)
 
-.PHONY: run notebook build test test-all lint wheel lock rust-cells
+.PHONY: run notebook build test test-all lint playground wheel lock rust-cells node chromium wasm-target
 .NOTPARALLEL:
 
 ## Opens the REPL.
@@ -54,11 +59,12 @@ build: $(OPTIMISED) $(VENV)
 test: SELECTION := -m "not slow"
 test-all: SLOW_RUST := -- --include-ignored
 test-all: $(BIN)/jupyter-lab $(BIN)/playwright
-test test-all: lint
+test test-all: chromium lint playground
 	cargo test --locked --workspace $(SLOW_RUST)
 	$(call BUILD)
 	@$(call use_module,$(CARGO_TARGET_DIR)/debug/$(LIBRARY))
 	$(BIN)/sporeling run -m pytest $(SELECTION)
+	cd $(PAGE) && $(WITH_PYTHON) npm --silent test
 
 test-all: rust-cells
 
@@ -68,20 +74,29 @@ rust-cells: lint
 	cargo clippy --locked --manifest-path $(CELL_HELPER) \
 		--target-dir $(CARGO_TARGET_DIR)/rust-cells -- -D warnings
 
-lint: $(VENV)
+lint: $(VENV) $(NODE_PACKAGES) wasm-target
 	@$(require_rust)
 	@{ cargo fmt --version && cargo clippy --version; } >/dev/null 2>&1 || \
 		rustup component add rustfmt clippy || $(call fail,rustfmt and clippy are needed)
 	cargo fmt --all --check
 	cargo fmt --manifest-path $(CELL_HELPER) --check
+	cargo fmt --manifest-path web-playground/bindgen/Cargo.toml --check
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	cd $(PAGE) && npm --silent run lint
 	cargo clippy --locked --workspace --all-targets -- -D warnings
+	cargo clippy --locked -p sporeling-web --target $(WASM) -- -D warnings
 
-## Builds an optimised wheel in dist/.
-wheel: $(VENV)
-	@$(require_rust)
+## Builds the browser playground in web-playground/dist, for any static host.
+playground: $(VENV) $(NODE_PACKAGES) wasm-target
+	$(WITH_PYTHON) node $(PAGE)/scripts/assets.mjs
+	cd $(PAGE) && npm --silent run build
+	@ln -sfn ../../../web-playground/dist python/sporeling/_playground/site
+	@echo "Built web-playground/dist. After 'make build', '$(BIN)/sporeling playground' serves it." >&2
+
+## Builds an optimised wheel in dist/, with the playground inside.
+wheel: playground
 	$(BIN)/maturin build --release --interpreter $(BIN)/python --out dist
 
 ## Pins the Python packages that pyproject.toml names, for every supported Python.
@@ -95,6 +110,18 @@ $(OPTIMISED): $(RUST_SOURCES) | $(VENV)
 	@echo "Building the engine; the first time takes some minutes." >&2
 	@$(call BUILD,--release)
 	@touch "$@"
+
+node chromium:
+	@scripts/require_tool.sh $@
+
+wasm-target:
+	@$(require_rust)
+	@test -d "$$(rustc --print sysroot)/lib/rustlib/$(WASM)" || rustup target add $(WASM) || \
+		$(call fail,the Rust target $(WASM) is missing)
+
+$(NODE_PACKAGES): $(PAGE)/package-lock.json | node
+	cd $(PAGE) && npm ci --ignore-scripts --no-audit --no-fund
+	@touch $@
 
 $(BIN)/jupyter-lab: | $(VENV)
 	@echo "Installing JupyterLab in .venv." >&2
