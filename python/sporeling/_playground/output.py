@@ -21,12 +21,17 @@ class Host(Protocol):
 
 
 class Stream(io.TextIOBase):
-    """It has no buffer, since nothing could flush one while Python computes."""
+    """It holds nothing back, since nothing could flush it while Python computes."""
 
     encoding = "utf-8"
 
     def __init__(self, host: Host, name: str) -> None:
         self._write, self._name = host.write, name
+
+    @property
+    def buffer(self) -> io.FileIO:
+        """Bytes reach the page by way of the process's own stream."""
+        return io.FileIO(1 if self._name == "stdout" else 2, "w", closefd=False)
 
     def writable(self) -> bool:
         return True

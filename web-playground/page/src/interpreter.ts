@@ -38,10 +38,6 @@ export class Interpreter {
 
   constructor(private readonly listener: Listener) {}
 
-  get isIdle(): boolean {
-    return this.isReady && !this.current;
-  }
-
   /** Variables, files and unanswered calls are lost. */
   restart(): void {
     this.end();
@@ -70,11 +66,13 @@ export class Interpreter {
     });
   }
 
-  /** Withdraws code that has not started. */
-  withdrawRuns(): void {
+  /** Withdraws code that has not started, and says whether there was any. */
+  withdrawRuns(): boolean {
     const isRun = (job: Job) => job.name === "runProgram" || job.name === "runEntry";
-    this.waiting.filter(isRun).forEach((job) => job.reject(new Cancelled()));
+    const runs = this.waiting.filter(isRun);
     this.waiting = this.waiting.filter((job) => !isRun(job));
+    runs.forEach((job) => job.reject(new Cancelled()));
+    return runs.length > 0;
   }
 
   /** Raises `KeyboardInterrupt` in Python. False if the host allows no shared memory. */
@@ -84,7 +82,7 @@ export class Interpreter {
   }
 
   private sendNext(): void {
-    if (!this.isIdle || !(this.current = this.waiting.shift())) return;
+    if (!this.isReady || this.current || !(this.current = this.waiting.shift())) return;
     if (this.flag) Atomics.store(this.flag, 0, 0);
     const call: Call = { name: this.current.name, args: this.current.args };
     this.port?.postMessage(call);

@@ -65,7 +65,8 @@ async function share(): Promise<void> {
   }
   find("copied").textContent = "Copy the link to share this program.";
   find<HTMLDialogElement>("sharing").showModal();
-  field.setSelectionRange(0, field.value.length, "backward");
+  field.select();
+  field.scrollLeft = 0;
   try {
     await navigator.clipboard.writeText(field.value);
     find("copied").textContent = "The link is on your clipboard.";

@@ -13,6 +13,7 @@ export interface Calls {
   runEntry(source: string): Failure | null;
   complete(line: string, program: string): { label: string; type: string }[];
   describe(name: string, program: string): Help | null;
+  preload(module: string): void;
   listFiles(): FileEntry[];
   readFile(name: string): Uint8Array<ArrayBuffer>;
   writeFile(name: string, contents: Uint8Array): void;

@@ -11,6 +11,8 @@ import type { Failure } from "./protocol.ts";
 import { Transcript } from "./transcript.ts";
 
 const PATIENCE_MS = 2000;
+const USUAL_MODULES = ["numpy", "numpy.random", "sporeling.nn", "sporeling._display.tensor"];
+const FAILED = "Failed";
 const LOST = "Variables and the files that programs wrote are gone. Your code is safe.";
 
 type State = "loading" | "failed" | "ready" | "waiting" | "running" | "stopping" | "stuck";
@@ -58,7 +60,6 @@ export class Session implements Advisor {
     this.lastProgram = this.editor().text;
     this.editor().clearError();
     this.transcript.clear();
-    this.transcript.startProgram();
     void this.execute("runProgram", this.lastProgram);
   }
 
@@ -72,9 +73,8 @@ export class Session implements Advisor {
   stop(): void {
     const { run } = this;
     if (!run || run.stop === "asked") return;
-    if (!this.python.isReady) {
-      this.python.withdrawRuns();
-    } else if (run.stop) {
+    if (this.python.withdrawRuns()) return;
+    if (run.stop) {
       this.restart(`Stopped by restarting Python. ${LOST}`);
     } else if (this.python.interrupt()) {
       run.stop = "asked";
@@ -126,7 +126,7 @@ export class Session implements Advisor {
       this.status = "Stopped";
     } else {
       this.transcript.fail(failure);
-      this.status = "Failed";
+      this.status = FAILED;
       // After an edit, the number would point at some other line.
       if (failure.line && this.editor().text === this.lastProgram) {
         this.editor().markError(failure.line, failure.summary.split("\n")[0]?.slice(0, 300) ?? "");
@@ -146,11 +146,17 @@ export class Session implements Advisor {
 
   private becomeReady(): void {
     this.status = "Ready";
-    if (this.run) {
-      this.run.start = performance.now();
-      this.transcript.startProgram();
-    }
+    if (this.run) this.run.start = performance.now();
     this.refresh();
+    this.preload().catch(() => {}); // A program that needs a module will report its error.
+  }
+
+  /** Uses the time in which the visitor reads, and gives way to the first run. */
+  private async preload(): Promise<void> {
+    for (const module of USUAL_MODULES) {
+      if (this.run) return;
+      await this.python.call("preload", module);
+    }
   }
 
   private recover(message: string, wasReady: boolean): void {
@@ -162,9 +168,8 @@ export class Session implements Advisor {
   }
 
   private showProgress(loaded: number, total: number, what: string): void {
-    const megabytes = (bytes: number) => (bytes / 1e6).toFixed(1);
-    const amount = loaded < total ? ` ${megabytes(loaded)} of ${megabytes(total)} MB` : "";
-    this.status = `${what}${amount}…`;
+    // The bytes are counted once unpacked, so only their share says anything of the transfer.
+    this.status = loaded < total ? `${what} ${Math.floor((100 * loaded) / total)}%` : `${what}…`;
     find<HTMLProgressElement>("progress").value = total ? loaded / total : 0;
     this.refresh();
   }
@@ -186,6 +191,10 @@ export class Session implements Advisor {
     };
     document.body.dataset.state = state;
     find("status").textContent = texts[state] ?? this.status;
+    find("status").classList.toggle(
+      "problem",
+      state === "failed" || (state === "ready" && this.status === FAILED),
+    );
     find("status").ariaBusy = find("output").ariaBusy = String(state !== "ready");
     // Buttons that are only marked as disabled keep the keyboard's focus.
     find("run").ariaDisabled = String(this.isRunning);

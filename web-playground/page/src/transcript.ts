@@ -8,7 +8,7 @@ import type { Failure, Output } from "./protocol.ts";
 import { sanitize } from "./sanitize.ts";
 
 const MOST_BLOCKS = 1500;
-// A program that ends sooner is read from its top. A longer one is followed as it prints.
+// Output that is complete sooner is read from its top. Slower output is followed as it comes.
 const FOLLOW_AFTER_MS = 1500;
 // eslint-disable-next-line no-control-regex
 const TERMINAL_CODES = /\x1b\[[0-9;?]*[A-Za-z]/g;
@@ -19,7 +19,7 @@ export class Transcript {
   private timer: number | undefined;
   private rest = 0;
   private readonly pictures = new Map<number, HTMLElement>();
-  private followsFrom = 0;
+  private followsFrom: number | undefined;
   private hasScrolledUp = false;
 
   constructor(
@@ -39,10 +39,7 @@ export class Transcript {
     this.pictures.clear();
     this.pane.replaceChildren();
     this.hasScrolledUp = false;
-  }
-
-  startProgram(): void {
-    this.followsFrom = performance.now() + FOLLOW_AFTER_MS;
+    this.followsFrom = undefined;
   }
 
   /** Numbers of pictures start again in a new worker. */
@@ -85,6 +82,7 @@ export class Transcript {
     this.timer = undefined;
     if (!this.waiting.length) return;
     const start = performance.now();
+    this.followsFrom ??= start + FOLLOW_AFTER_MS;
     for (const output of merged(this.waiting.splice(0))) this.draw(output);
     if (start >= this.followsFrom && !this.hasScrolledUp) this.scrollToEnd();
     this.rest = Math.max(16, 4 * (performance.now() - start));

@@ -37,6 +37,7 @@ async function serve({ engineUrl, interruptBuffer, port }: Start): Promise<void>
   try {
     pyodide = await bootEngine({
       baseUrl: engineUrl,
+      interruptBuffer,
       onProgress: (loaded, total, what) => send({ type: "progress", loaded, total, what }),
       stdout: (text) => host.write("stdout", text),
       stderr: (text) => host.write("stderr", text),
@@ -46,7 +47,6 @@ async function serve({ engineUrl, interruptBuffer, port }: Start): Promise<void>
       Console(host: object): PythonConsole;
     };
     calls = bind(pyodide, module.Console(host));
-    if (interruptBuffer) pyodide.setInterruptBuffer(withAtomicReads(interruptBuffer));
     lockDown();
   } catch (error) {
     send({ type: "crash", message: lastLine(error) });
@@ -84,6 +84,7 @@ function bind(pyodide: PyodideInterface, python: PythonConsole): Calls {
     runEntry: (source) => parse(python.run_entry(source)),
     complete: (line, program) => parse(python.complete(line, program)),
     describe: (name, program) => parse(python.describe(name, program)),
+    preload: (module) => (pyodide.pyimport(module) as { destroy(): void }).destroy(),
     listFiles: () => parse(files.listing()),
     removeFile: (name) => files.remove(name),
     readFile(name) {
@@ -103,14 +104,6 @@ function bind(pyodide: PyodideInterface, python: PythonConsole): Calls {
       }
     },
   };
-}
-
-/** Python reads the flag and then clears it, which would lose a Stop that comes in between. */
-function withAtomicReads(buffer: Int32Array): Int32Array {
-  return Object.defineProperty({}, 0, {
-    get: () => Atomics.load(buffer, 0) && Atomics.exchange(buffer, 0, 0),
-    set: () => {},
-  }) as Int32Array;
 }
 
 function lastLine(error: unknown): string {

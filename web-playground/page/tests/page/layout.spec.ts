@@ -10,13 +10,17 @@ test("the editor works before the engine has loaded, and a run waits", async ({ 
   await expect(shell.button("Stop")).toBeDisabled();
 });
 
-test("loading counts bytes, and a failure can be tried again", async ({ context, page, host }) => {
+test("loading shows its progress, and a failure can be tried again", async ({
+  context,
+  page,
+  host,
+}) => {
   const app = new Playground(page);
   let fail = () => {};
   const failure = new Promise<void>((resolve) => (fail = resolve));
   await context.route("**/numpy.zip*", (route) => failure.then(() => route.abort()), { times: 1 });
   await page.goto(host.url);
-  await expect(app.status).toContainText(/[1-9][\d.]* of [\d.]+ MB/);
+  await expect(app.status).toContainText(/Downloading [1-9]\d%/);
   fail();
   await expect(page.getByRole("alert")).toContainText(/did not load.*numpy\.zip/);
   await app.button("Try again").click();

@@ -92,6 +92,7 @@ test("a flood keeps its start and its end", async ({ app }) => {
 test("a carriage return redraws its line", async ({ app }) => {
   await app.run(String.raw`for i in range(3): print(f"\r\x1b[1m{i}%", end="")`);
   await expect(app.output).toHaveText("2%");
+  expect(await app.enter("import sys; sys.stdout.buffer.write('é'.encode());")).toBe("é");
 });
 
 test("what is too large for the tab is refused, and Python goes on", async ({ app }) => {
