@@ -7,6 +7,7 @@ use ops::{Backward, Builder, Gradients, Op, Operator, ShardLike, Typed};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+use crate::recompute::Remade;
 use crate::session::Restore;
 use crate::tape::{CustomGradient, Entry, Recording, Rule};
 use crate::{MicroLoop, Origin, Session, Tape, Value};
@@ -76,6 +77,7 @@ impl Session {
         for (y, seed) in seeded.into_iter().filter(|(y, _)| tracked.contains(&y.id())) {
             pass.accumulate(y, seed, origin)?;
         }
+        let mut remade = Remade::default();
         while let Some(entry) = entries.pop() {
             let seed = |y: &Value| pass.total(y, is_watched.contains(&y.id()));
             let seeds: SmallVec<[_; 2]> = entry.outputs.iter().map(seed).collect::<Result<_>>()?;
@@ -86,9 +88,15 @@ impl Session {
             let wanted: SmallVec<[bool; 4]> =
                 entry.inputs.iter().map(|x| tracked.contains(&x.id())).collect();
             let (inputs, outputs) = (&entry.inputs[..], &entry.outputs[..]);
-            let call = Backward { inputs, outputs, seeds: &seeds, wanted: &wanted };
             let gradients = self.as_gradient_of(entry.origin.as_ref(), entry.device, || {
-                self.pull_back(&entry, &call)
+                let whole =
+                    entry.journal.as_ref().map(|calls| remade.operands(self, &entry, calls));
+                let whole = whole.transpose()?;
+                let (inputs, outputs) = whole.as_ref().map_or((inputs, outputs), |(x, y)| (x, y));
+                self.pull_back(
+                    &entry,
+                    &Backward { inputs, outputs, seeds: &seeds, wanted: &wanted },
+                )
             })?;
             for ((x, gradient), wanted) in inputs.iter().zip(gradients).zip(&wanted) {
                 if let (Some(gradient), true) = (gradient, wanted) {

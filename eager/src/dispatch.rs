@@ -112,6 +112,7 @@ impl Session {
             return self.on_device(device, || op.expand(self, inputs));
         }
         let outputs = self.run(op, inputs, types, device)?;
+        self.note_for_recompute(op, inputs, &outputs, device)?;
         self.record(|| Rule::Op(op.clone()), inputs, &outputs, device, None)?;
         Ok(outputs)
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use devices::{Device, ShapeText, Source};
 
-use crate::{MicroLoop, Request};
+use crate::{MicroLoop, Recompute, Request};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Phase {
@@ -40,6 +40,7 @@ pub struct Origin {
     /// The pipeline stage of the cell that made the call.
     pub stage: Option<usize>,
     pub micro_loop: Option<MicroLoop>,
+    pub recompute: Option<Recompute>,
 }
 
 impl Origin {
@@ -53,6 +54,7 @@ impl Origin {
             is_marked: false,
             stage: None,
             micro_loop: None,
+            recompute: None,
         }
     }
 }

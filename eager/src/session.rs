@@ -9,6 +9,7 @@ use ops::{Op, Operator};
 
 use crate::micro::Staging;
 use crate::observe::Observation;
+use crate::recompute::Recomputing;
 use crate::{Annotation, Origin, Passed, Phase, Runtime, Tape, Tracer};
 
 const ROOT_SCOPE: &str = "Default";
@@ -25,6 +26,7 @@ pub struct Session {
     is_marked: Cell<bool>,
     pub(crate) observation: Observation,
     pub(crate) staging: Staging,
+    pub(crate) recomputing: Recomputing,
 }
 
 /// Runs its closure when dropped, so that state is restored on errors and panics too.
@@ -51,6 +53,7 @@ impl Session {
             is_marked,
             observation,
             staging: Staging::default(),
+            recomputing: Recomputing::default(),
         }
     }
 
@@ -109,7 +112,8 @@ impl Session {
         self.inherited.borrow().clone().unwrap_or_else(|| {
             let plain =
                 self.staging.locate(Origin::new(self.scope(), self.runtime.host().caller()));
-            Arc::new(Origin { operator, is_marked: self.is_marked.get(), ..plain })
+            let recompute = self.recomputing.mark();
+            Arc::new(Origin { operator, is_marked: self.is_marked.get(), recompute, ..plain })
         })
     }
 

@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
+use crate::recompute::Journal;
 use crate::{Data, Origin, Session, Tensor, Value};
 
 /// Turns the gradients of some outputs into those of their inputs, where `None` stands for zeros.
@@ -26,6 +27,7 @@ pub(crate) struct Recording {
     pub entries: Vec<Arc<Entry>>,
     /// Each alias that stands for an argument, with that argument and the alias's first id.
     aliases: Vec<(Tensor, Tensor, u64)>,
+    pub journal: Option<Journal>,
 }
 
 pub(crate) struct Entry {
@@ -34,6 +36,8 @@ pub(crate) struct Entry {
     pub outputs: SmallVec<[Value; 2]>,
     pub device: Device,
     pub origin: Option<Arc<Origin>>,
+    /// What can make again the operands that are absent though the gradient reads them.
+    pub journal: Option<Journal>,
 }
 
 pub(crate) enum Rule {
@@ -43,7 +47,7 @@ pub(crate) enum Rule {
 
 impl Rule {
     /// `None` if no gradient passes.
-    fn reads(&self) -> Option<Reads> {
+    pub fn reads(&self) -> Option<Reads> {
         match self {
             Self::Custom(_) => Some(Reads::TYPES),
             Self::Op(op) => op
@@ -125,6 +129,14 @@ impl Session {
         Ok(aliases)
     }
 
+    /// `value` in memory that nobody can change.
+    pub(crate) fn saved(&self, value: &Value) -> Result<Value> {
+        match value.array().filter(|_| value.is_shared()) {
+            Some(array) => Ok(value.holding(Data::Array(self.machine().duplicate(array)?))),
+            None => Ok(value.clone()),
+        }
+    }
+
     /// Enters a call on each open tape that tracks one of its inputs.
     pub(crate) fn record(
         &self,
@@ -145,12 +157,10 @@ impl Session {
         }
         let rule = rule();
         let Some(reads) = rule.reads() else { return Ok(()) };
-        let keep = |value: &Value, is_read: bool| match value.array() {
-            _ if !is_read => Ok(type_only(value)),
-            Some(array) if value.is_shared() => {
-                Ok(value.holding(Data::Array(self.machine().duplicate(array)?)))
-            }
-            _ => Ok(value.clone()),
+        let journal = self.journal();
+        let keep = |value: &Value, is_read: bool| {
+            let is_remade = || journal.as_ref().is_some_and(|calls| self.will_remake(calls, value));
+            if !is_read || is_remade() { Ok(type_only(value)) } else { self.saved(value) }
         };
         let entry = Arc::new(Entry {
             inputs: inputs.iter().map(|x| keep(x, reads.inputs)).collect::<Result<_>>()?,
@@ -158,6 +168,7 @@ impl Session {
             rule,
             device,
             origin: origin.or_else(|| self.inherited.borrow().clone()),
+            journal,
         });
         for tape in tracking {
             let mut recording = tape.0.lock();

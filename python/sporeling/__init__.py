@@ -9,6 +9,7 @@ from sporeling._cluster import Cluster as Cluster
 from sporeling._explain import explain as explain
 from sporeling._native import __version__ as __version__
 from sporeling._profile import profile as profile
+from sporeling._recompute import recompute as recompute
 from sporeling.common import *  # noqa: F403
 from sporeling.common.tensor import tensor as tensor
 from sporeling.context import *  # noqa: F403
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 _LAZY_MODULES = ("communication", "dataset", "nn", "parallel", "runtime", "train")
 
 __all__ = ["common", "context", "explain", "grad", "nn", "ops", "runtime", "tensor"]
-__all__ += ["Cluster", "profile", "value_and_grad"]
+__all__ += ["Cluster", "profile", "recompute", "value_and_grad"]
 __all__ += common.__all__
 __all__ += context.__all__
 

@@ -11,6 +11,14 @@ pub const FUNCTIONS: &[Function] = &[
     function("set_parallel", "settings", set_parallel),
     function("open_profile", "", open_profile),
     function("close_profile", "key", close_profile),
+    function("enter_recompute", "is_recomputed outputs collectives", |call| {
+        call.session.enter_recompute(call.flag(0)?.then_some([call.flag(1)?, call.flag(2)?]));
+        Ok(Arg::None)
+    }),
+    function("exit_recompute", "", |call| {
+        call.session.exit_recompute();
+        Ok(Arg::None)
+    }),
 ];
 
 fn record(call: &Call, at: usize) -> Result<Json> {

@@ -6,6 +6,7 @@ mod lower;
 mod order;
 mod placement;
 mod prune;
+mod recompute;
 mod regions;
 #[cfg(test)]
 mod tests;
@@ -26,6 +27,7 @@ pub const SIMPLIFY: &[(&str, Pass)] = &[
     ("merge repeated nodes", prune::merge_repeated_nodes),
     ("fuse biases", biases::fuse_biases),
     ("remove dead nodes", prune::remove_dead_nodes),
+    ("recompute", recompute::recompute_marked),
 ];
 
 /// Afterwards every node is a kernel, a view or a builtin, in the order in which they run.

@@ -14,6 +14,7 @@ from sporeling import _checks, _display, _dump, _native, _profile, _state
 from sporeling._compile import GraphCache, Jitted
 from sporeling._compile_survey import methods_of
 from sporeling._native import DType, Tensor
+from sporeling._recompute import Mark, mark_of
 from sporeling._state import DUMP_VARIABLE, environment, intercepts, thread
 from sporeling.common.parameter import Parameter, ParameterTuple
 from sporeling.nn import _wrapping
@@ -21,7 +22,7 @@ from sporeling.nn._wrapping import Hook, HookHandle
 
 __all__ = ["Cell"]
 
-_WRAPPING = frozenset({"_cell_hooks", "_compute_type", "bprop"})
+_WRAPPING = frozenset({"_cell_hooks", "_compute_type", "_recompute_mark", "bprop"})
 _BOOKKEEPING = frozenset(
     {
         "_cells",
@@ -54,6 +55,7 @@ class Cell:
     )
     _cell_hooks: tuple[Hook, ...] = ()
     _compute_type: DType | None = None
+    _recompute_mark: Mark | None = None
     _compiled_graphs: GraphCache | None = None
     _is_marked_for_dump = False
     _pipeline_stage: int | None = None
@@ -119,7 +121,7 @@ class Cell:
         object.__setattr__(self, name, value)
         if name in _WRAPPING:
             is_plain = not self._cell_hooks and self._compute_type is None and self.bprop is None
-            vars(self)["_is_wrapped"] = not is_plain
+            vars(self)["_is_wrapped"] = not is_plain or self._recompute_mark is not None
         _state.touch()
 
     def __delattr__(self, name: str) -> None:
@@ -244,6 +246,15 @@ class Cell:
             cell._compute_type = dst_type
         return self
 
+    def recompute(self, **options: Any) -> Self:
+        """Makes the gradient compute this cell's intermediate tensors again, and not keep them.
+
+        With `output_recompute=True`, that goes for its outputs too. With `mp_comm_recompute=False`,
+        the results of its collectives are kept.
+        """
+        self._recompute_mark = mark_of(**options)
+        return self
+
     def add_flags(self, **flags: bool) -> Self:
         """Sets each flag as an attribute. `fp16`, `bf16` and `fp32` also set the compute type."""
         for name, value in flags.items():
@@ -326,6 +337,8 @@ class Cell:
         if not self._is_wrapped:
             return self.construct(*args, **kwargs)
         self._require_init()
+        if self._recompute_mark is not None:
+            return self._recompute_mark.call(_wrapping.run, self, args, kwargs)
         return _wrapping.run(self, args, kwargs)
 
     def _graph_cache(self) -> GraphCache:

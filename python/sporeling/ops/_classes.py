@@ -7,14 +7,12 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from sporeling._operators import FAMILIES, engine
 from sporeling._operators.table import Row
-from sporeling.ops.primitive import Primitive
+from sporeling.ops.primitive import _UNREACHABLE_COUNT, Primitive
 
 if TYPE_CHECKING:
     from inspect import Signature
 
 _REQUIRED = object()
-# No call has this many arguments, so binding to it sends every call to `_compute`.
-_UNREACHABLE_COUNT = 2**31 - 1
 
 
 class _RowSignature:

@@ -6,11 +6,13 @@ Invariant: the native base class always reflects `attrs`, so a call reads no Pyt
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
+from functools import partial
 from types import MappingProxyType
 from typing import Any, Self
 
 from sporeling import _native, _state
 from sporeling._layout import Layout
+from sporeling._recompute import Mark, mark_of
 
 __all__ = ["Primitive"]
 
@@ -19,6 +21,8 @@ Strategy = tuple[tuple[int, ...] | Layout, ...]
 _DEVICES = ("CPU", "GPU", "Ascend")
 _ANNOTATIONS = ("primitive_target", "in_strategy", "out_strategy")
 _SHARDING_FLAGS = frozenset({"cross_batch", "propagates"})
+# No call has this many arguments, so binding to it sends every call to `_compute`.
+_UNREACHABLE_COUNT = 2**31 - 1
 _DUMP_MARKS = {"true": True, "false": False}
 
 
@@ -66,6 +70,10 @@ class Primitive(_native.Primitive):
         given = {"in_strategy": in_strategy, "out_strategy": out_strategy}
         kept = {name: value for name, value in self._attrs.items() if name not in given}
         return self._change(kept | {name: cuts for name, cuts in given.items() if cuts is not None})
+
+    def recompute(self, mode: bool = True) -> Self:
+        """Makes the gradient compute this operator's results again, or with False, keep them."""
+        return self.add_prim_attr("recompute", mode)
 
     def set_strategy(self, strategy: Strategy | None) -> Self:
         """The older spelling of `shard`."""
@@ -123,9 +131,20 @@ class Primitive(_native.Primitive):
         if device is not None or in_strategy is not None or out_strategy is not None:
             _check_annotations(name, device, in_strategy, out_strategy)
         dump = _DUMP_MARKS.get(str(attrs["dump"])) if "dump" in attrs else None
+        mode = attrs.get("recompute")
+        mark = None if mode is None else mark_of(mode=mode, output_recompute=True)
         self._annotate(name, device, *_requested(attrs), dump)
         self._configure(attrs)
         self.__dict__.update(attrs, name=name, _attrs=attrs)
+        self._route(mark)
+
+    def _route(self, mark: Mark | None) -> None:
+        """Sends every call through Python while there is a mark to set around it."""
+        self.__dict__.pop("recompute", None)  # The attribute must not hide the method.
+        self.__dict__.pop("_compute", None)
+        if mark is not None:
+            self._bind(_native.Function("exit_recompute"), _UNREACHABLE_COUNT, ())
+            self.__dict__["_compute"] = partial(mark.call, self._compute)
 
 
 def __getattr__(name: str) -> Any:
