@@ -33,7 +33,7 @@ DIFFERENTIABLE = {
     "scatter_nd": (lambda x: ops.scatter_nd(ROWS, x, (2, 4)), real(2)),
     "topk": (lambda x: ops.topk(x, 2, 0, False)[0], TABLE),
     "sort": (lambda x: ops.sort(x, 0, True)[0], TABLE),
-    "L2Normalize": (ops.L2Normalize(1), TABLE),
+    "L2Normalize": (lambda x: ops.L2Normalize(1)(x), TABLE),
     "CumSum": (lambda x: ops.CumSum(True, True)(x, 0), TABLE),
     "PReLU": (nn.PReLU(3, [0.1, 0.2, 0.3]), Tensor([[0.0, -1, 2], [-3, 4, -5]])),
     "same": (enlarge(3, 2), real(2, 4, 3, 4)),
