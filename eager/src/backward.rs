@@ -41,7 +41,7 @@ impl Session {
                 None => self.full(1, y.ty()),
                 Some(seeds) => self.fit_gradient(&seeds[index], y, "seed"),
             })?;
-            seeded.push((y, seed));
+            seeded.push((y, self.for_each_replica(seed, y, origin.as_ref())?));
         }
         let (watched, gradients) = self.run_backward(tape, seeded, origin.as_ref())?;
         let or_zeros = |(x, gradient): (&Value, Option<Value>)| {
@@ -50,6 +50,17 @@ impl Session {
             gradient.map_or_else(zeros, Ok)
         };
         watched.iter().zip(gradients).map(or_zeros).collect()
+    }
+
+    /// Multiplies a seed by the number of the loss's replicas, if the context asks for that.
+    fn for_each_replica(&self, seed: Value, y: &Value, by: Option<&Arc<Origin>>) -> Result<Value> {
+        let shards = self.tracer().is_some_and(|tracer| tracer.shards());
+        if !shards || !self.runtime().context().parallel.feeding.counts_replicas {
+            return Ok(seed);
+        }
+        self.as_gradient_of(by, y.device(), || {
+            self.mul(&seed, &self.apply(ops::CountReplicas, &[&self.detach(y)])?)
+        })
     }
 
     /// Gives a gradient that came from the user the type of the value that it belongs to.

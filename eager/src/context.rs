@@ -2,7 +2,7 @@
 
 use devices::{Device, Result, error};
 
-use crate::{Search, Training};
+use crate::{Feeding, Search, Training};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Context {
@@ -19,6 +19,7 @@ pub struct Parallel {
     /// Whether an input is the whole batch. If not, it is each rank's own.
     pub full_batch: bool,
     pub gradients_mean: bool,
+    pub feeding: Feeding,
     pub training: Training,
     pub search: Search,
 }
@@ -44,6 +45,7 @@ impl Default for Parallel {
             global_rank: 0,
             full_batch: false,
             gradients_mean: false,
+            feeding: Feeding::default(),
             training: Training::default(),
             search: Search::default(),
         }

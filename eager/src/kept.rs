@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 
 #[derive(Default)]
 pub struct Kept {
-    /// Of operators that users declare.
+    /// Of operators that users declare, and of files.
     pub names: Interner<str>,
     /// How a dataset cuts each axis of each input.
     pub dataset_cuts: Interner<[Vec<usize>]>,

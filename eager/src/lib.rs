@@ -9,6 +9,7 @@ mod backward;
 mod context;
 mod dispatch;
 mod execute;
+mod feeding;
 mod files;
 mod fused;
 mod host;
@@ -32,6 +33,7 @@ mod write;
 
 pub use context::{Context, Parallel, ParallelMode};
 pub use execute::{execute, execute_on_arrays};
+pub use feeding::Feeding;
 pub use files::{Contents, Files, Readable, SystemFiles, file_error};
 pub use host::{Host, PlainHost};
 pub use micro::MicroLoop;

@@ -8,12 +8,22 @@ use serde_json::{Map, Value as Json, json};
 
 use crate::explain;
 
-pub fn ask_program(_: &Session, program: &Program, topic: &str, _options: &str) -> Result<String> {
+pub fn ask_program(
+    session: &Session,
+    program: &Program,
+    topic: &str,
+    _options: &str,
+) -> Result<String> {
     let answer = match topic {
         "stages" => stages(program)?,
         "text" => program.report()?.to_string().into(),
         "report" => explain::report(&program.report()?),
         "parameter_layouts" => parameter_layouts(program),
+        "argument_layouts" => argument_layouts(program),
+        "operator_cuts" => {
+            program.operator_cuts()?.into_iter().map(|op| json!([op.full_name, op.cuts])).collect()
+        }
+        "save_files" => program.save_files(session.runtime())?.into(),
         _ => return Err(error!(Value, "a program knows nothing of '{topic}'")),
     };
     Ok(answer.to_string())
@@ -40,4 +50,14 @@ fn parameter_layouts(program: &Program) -> Json {
         Some((p.name.to_string(), json!([matrix, map, &p.slice.shape[..]])))
     });
     layouts.collect::<Map<_, _>>().into()
+}
+
+/// The same for each argument, or null.
+fn argument_layouts(program: &Program) -> Json {
+    let layouts = program.argument_layouts().into_iter().map(|argument| {
+        let (layout, slice) = argument?;
+        let (matrix, map) = layout.as_mindspore();
+        Some(json!([matrix, map, &slice[..]]))
+    });
+    layouts.collect()
 }

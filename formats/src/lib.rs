@@ -9,4 +9,5 @@ pub mod dump;
 pub mod idx;
 pub mod npy;
 pub mod npz;
+pub mod strategy;
 mod unpack;

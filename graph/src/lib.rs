@@ -8,6 +8,7 @@ mod bind;
 mod code;
 mod compiled;
 mod cost;
+mod dataset;
 mod executor;
 mod interpret;
 mod ir;
@@ -22,6 +23,7 @@ mod program;
 mod protobuf;
 mod report;
 mod shard;
+mod strategies;
 mod timing;
 mod trace;
 mod training;
@@ -35,3 +37,4 @@ pub use report::{
     CollectiveReport, Estimate, Handover, Memory, OperatorReport, ParameterReport, Place, Report,
     StageReport,
 };
+pub use strategies::{OperatorCuts, read_strategies};

@@ -2,7 +2,8 @@
 
 use std::sync::{Arc, OnceLock};
 
-use devices::{Result, TensorType, bail};
+use devices::ranks::Layout;
+use devices::{Result, Shape, TensorType, bail};
 use eager::{
     Context, Observer, Parallel, ParallelMode, RandomState, Runtime, Session, Stream, Tensor,
 };
@@ -14,7 +15,9 @@ use crate::code::{AllArrays, Code};
 use crate::ir::Output;
 use crate::observe::ObservedRun;
 use crate::plan::Access;
-use crate::{Graph, ParameterReport, Report, micro, passes, phases, protobuf, shard, training};
+use crate::{
+    Graph, ParameterReport, Report, micro, passes, phases, protobuf, shard, strategies, training,
+};
 
 /// Where a replay finds one of the graph's inputs.
 pub(crate) enum Feed {
@@ -44,6 +47,7 @@ impl Program {
         context: Context,
     ) -> Result<Self> {
         phases::complete_update(&mut traced);
+        strategies::pin_saved(&mut traced, &runtime, &context.parallel)?;
         let traced = micro::link(traced)?;
         let code = compile(traced.clone(), &runtime, context, &mut |_, _| {})?;
         let (id, simplified) = (runtime.next_id(), OnceLock::new());
@@ -59,7 +63,7 @@ impl Program {
     }
 
     /// The last graph in which every node is an operator that the user would recognise.
-    fn simplified(&self) -> Result<&Graph> {
+    pub(crate) fn simplified(&self) -> Result<&Graph> {
         if let Some(graph) =
             self.code.pipeline().map(|_| &self.code.graph).or(self.simplified.get())
         {
@@ -80,6 +84,18 @@ impl Program {
 
     pub fn parameters(&self) -> Vec<ParameterReport> {
         ParameterReport::all(&self.code.graph)
+    }
+
+    pub fn context(&self) -> Context {
+        self.context
+    }
+
+    /// For each argument of a sharded program, its layout and the shape of a rank's slice.
+    pub fn argument_layouts(&self) -> Vec<Option<(Layout, Shape)>> {
+        let graph = &self.code.graph;
+        let inputs = graph.inputs.iter().zip(&self.feeds);
+        let arguments = inputs.filter(|(_, feed)| matches!(feed, Feed::Argument(_)));
+        arguments.map(|(x, _)| Some((x.layout.clone()?, graph.types[x.id].shape.clone()))).collect()
     }
 
     /// Whether the captured tensors still have the types that the function saw.

@@ -20,7 +20,7 @@ use crate::bind::join_batches;
 use crate::interpret::Interpreter;
 use crate::ir::{Id, Ids, Input, Node, Output, Role};
 use crate::program::Feed;
-use crate::shard::{self, batch_layout};
+use crate::shard;
 
 /// Why a function cannot be replayed.
 #[derive(Clone)]
@@ -88,7 +88,7 @@ impl Trace {
         let position = self.state.borrow().feeds.len();
         let mut value = value.renamed(self.runtime.next_id());
         if role == Role::Batch {
-            let layout = batch_layout(self.context.parallel.stage_ranks(), value.rank());
+            let layout = crate::dataset::dataset_layout(&self.context.parallel, position, &value)?;
             value = join_batches(self.runtime.machine(), &value, layout)?;
         }
         let name = real.name().unwrap_or_else(|| format!("argument{position}").into());

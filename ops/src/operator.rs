@@ -197,6 +197,7 @@ operators! {
     WrapIndices, Gather, GatherGrad, Scatter, OneHot,
     Lookup, SegmentReduce, ScatterWith, GatherNd, ScatterNd, TakeAlong, TakeAlongGrad, Order, Sort,
     L2Normalize, PRelu, Difference, DropoutDoMask, RunningSum, ConvolutionTranspose, Opaque,
+    CountReplicas,
     Fill, Range, Constant, Random, RandomBlock,
     Optimizer, CountStep,
     Micro, Accumulate, GradientOf, Anew,

@@ -43,6 +43,7 @@ class GraphCache:
         # are positional tensors, and else their structure.
         self._variants: dict[Hashable, list[_Variant]] = {}
         self.latest: Program | None = None  # The program that was compiled last.
+        self.latest_signature: Any = 0
         self._misses = 0
         self._notes: set[str] = set()
 
@@ -87,10 +88,12 @@ class GraphCache:
         self.note(_RUNS_EAGERLY, variant.obstacle)
         return self._run_eagerly(args, kwargs)
 
-    def compile(self, args: _Arguments, kwargs: dict[str, Any]) -> bool:
-        """Compiles for global shapes without running, and says whether the program is new."""
+    def compile(self, args: _Arguments, kwargs: dict[str, Any], global_shapes: bool = True) -> bool:
+        """Compiles without running, and says whether the program is new."""
         signature, tensors = _split(args, kwargs)
-        program, is_new = self._compile_only(self._select(signature), tensors, global_shapes=True)
+        program, is_new = self._compile_only(
+            self._select(signature), tensors, global_shapes=global_shapes
+        )
         if is_new:
             self._compiled(program)
         return is_new
@@ -164,6 +167,8 @@ class GraphCache:
                 for name, layout in _services.ask(program, "parameter_layouts").items()
             }
         _compile_files.save_graphs(program)
+        if _state.sharded:
+            _services.ask(program, "save_files")
 
     def _refusal(self, obstacle: str | None) -> RuntimeError:
         return RuntimeError(f"{self._name()} cannot be compiled: {obstacle}.")
@@ -202,6 +207,7 @@ class _Variant:
         self, tensors: list[Tensor], keeps_changes: bool = True
     ) -> tuple[list[Tensor], Structure]:
         cache = self._cache
+        cache.latest_signature = self._signature
         if isinstance(self._signature, int):
             args, kwargs = tuple(tensors), {}
         else:

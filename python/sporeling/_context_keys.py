@@ -106,7 +106,9 @@ def _dataset_strategy(owner: str, name: str, value: object) -> object:
     if not isinstance(value, tuple) or not all(isinstance(cuts, tuple) for cuts in value):
         raise _checks.wrong_type(owner, name, "a string or a tuple of tuples of ints", value)
     each = f"each cut of {name}"
-    return tuple(tuple(_checks.integer(owner, each, cut, 1) for cut in cuts) for cuts in value)
+    return tuple(
+        tuple(_checks.integer(owner, each, cut, 1, _MAX_RANKS) for cut in cuts) for cuts in value
+    )
 
 
 def _fusion_indices(owner: str, name: str, value: object) -> object:

@@ -103,13 +103,11 @@ def test_without_a_kernel_it_is_explained_and_differentiated_but_does_not_run(mo
         mode(net)(x)
 
 
-@pytest.mark.parametrize(
-    "strategy, made", [(None, [(8, 3), ()]), (((4, 1),), [(2, 3), ()]), (((1, 4),), [(8, 3), ()])]
-)
-def test_it_is_replicated_or_cut_on_one_axis(strategy, made):
+@pytest.mark.parametrize("strategy", [None, ((4, 1),), ((1, 4),)])
+def test_it_runs_whole_on_every_rank(strategy):
     shard_over(4)
     net, x = Net(Pool(3).shard(strategy)), ops.ones((8, 4))
-    assert shapes(ms.explain(ms.value_and_grad(net, None, net.weight), x), "Pool") == [made]
+    assert shapes(ms.explain(ms.value_and_grad(net, None, net.weight), x), "Pool") == [[(8, 3), ()]]
     with pytest.raises(RuntimeError, match=r"'Pool'.*no kernel"):
         net(x)
 

@@ -43,7 +43,7 @@ DIFFERENTIABLE = {
 }
 results = {
     "EmbeddingLookup": [ops.EmbeddingLookup()(TABLE, ints(5, 2, 8, 4), 4)],
-    "nn.EmbeddingLookup": [nn.EmbeddingLookup(4, 3, TABLE, max_norm=1.0)(ROWS)],
+    "nn.EmbeddingLookup": [nn.EmbeddingLookup(4, 3, TABLE, max_norm=1.0)(ints(3))],
     "nn.OneHot": [nn.OneHot(0, 4, 2.0, -1.0)(IDS)],
     "empty segments": [ops.unsorted_segment_max(TABLE, IDS, 4)],
     "TopK": ops.TopK()(Tensor([1.0, 5, 5, 2]), 3),

@@ -3,33 +3,22 @@
 use std::sync::Arc;
 
 use devices::{Result, Scalar, Shape, TensorType, bail};
-use ops::{Builder, Opaque, Sharing, Typed};
+use eager::Value;
+use ops::{Builder, Opaque, Typed};
 
 use super::{Function, function};
 use crate::{Arg, Call};
 
-pub const FUNCTIONS: &[Function] = &[function("opaque", "name inputs outputs sharing", opaque)];
+pub const FUNCTIONS: &[Function] = &[function("opaque", "name inputs outputs follows", opaque)];
 
-/// Each output is a dtype and a shape. `sharing` is None, `"as input"`, or an axis or None for
-/// each input.
+/// Each output is a dtype and a shape. With `follows`, it takes its first input as that is cut.
 fn opaque(c: &Call) -> Result<Arg> {
-    let inputs = c.values(1)?;
-    let sharing = match &c.args[3] {
-        Arg::None => Sharing::None,
-        Arg::Text(_) => Sharing::AsInput,
-        axes if axes.items().len() == inputs.len() => {
-            Sharing::Along(Arc::new(axes.items().iter().map(size).collect()))
-        }
-        _ => bail!(Value, "'sharing' needs an axis for each input"),
-    };
-    let name = c.session.runtime().kept.names.keep(c.text(0)?.into());
-    let outputs: Result<_> = c.args[2].items().iter().map(declared_type).collect();
-    let op = Opaque {
-        name,
-        inputs: Arc::new(inputs.iter().map(|x| x.ty().clone()).collect()),
-        outputs: Arc::new(outputs.map_err(|error| error.in_operator(name))?),
-        sharing,
-    };
+    let (name, inputs) = (c.session.runtime().kept.names.keep(c.text(0)?.into()), c.values(1)?);
+    let outputs: Result<Vec<_>> = c.args[2].items().iter().map(declared_type).collect();
+    let outputs = outputs.map_err(|error| error.in_operator(name))?;
+    let is_like = |first: &Value| outputs.iter().map(|ty| ty.shape[..] == *first.shape()).collect();
+    let like_input = if c.flag(3)? { inputs.first().map(is_like).map(Arc::new) } else { None };
+    let op = Opaque { name, outputs: Arc::new(outputs), like_input };
     c.give_all(c.session.emit(op.into(), &inputs.iter().collect::<Vec<_>>())?)
 }
 

@@ -17,6 +17,7 @@ mod shape;
 mod sharding;
 mod slicing;
 mod state;
+mod strategy_files;
 mod training;
 
 use devices::{Result, bail};
@@ -61,6 +62,7 @@ impl Function {
             layer_norm::FUNCTIONS,
             creation::FUNCTIONS,
             state::FUNCTIONS,
+            strategy_files::FUNCTIONS,
             training::FUNCTIONS,
             collectives::FUNCTIONS,
             sharding::FUNCTIONS,

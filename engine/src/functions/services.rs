@@ -42,6 +42,7 @@ fn set_parallel(call: &Call) -> Result<Arg> {
         global_rank: count("global_rank")?,
         full_batch: flag("full_batch")?,
         gradients_mean: flag("gradients_mean")?,
+        feeding: super::strategy_files::settings(call.session.runtime(), &settings),
         training: super::training::settings(&settings),
         search: super::search::settings(&settings)?,
     });

@@ -57,9 +57,11 @@ pub fn shard_mapped(global: &Graph, parallel: Parallel) -> Result<(Graph, Copies
     for (position, input) in global.inputs.iter().enumerate() {
         match input.role {
             Role::Batch => {
-                let layout = batch_layout(parallel.device_num, global.types[input.id].rank());
+                let layout = sharder.natural_layout(input.id);
+                if layout == batch_layout(parallel.device_num, layout.cuts.len()) {
+                    sharder.follows_batch.insert(input.id);
+                }
                 sharder.decide(position, layout);
-                sharder.follows_batch.insert(input.id);
             }
             Role::Replicated => sharder.decide(position, sharder.replicated(input.id)),
             Role::Free | Role::Parameter => {}
@@ -178,6 +180,7 @@ impl<'a> Sharder<'a> {
         }
         match node.op {
             Op::ShardLike(_) => return self.tie_gradient(node),
+            Op::CountReplicas(_) => return self.count_replicas(node),
             Op::Communicate(_) => {
                 let cause =
                     error!(Runtime, "a sharded graph cannot hold a collective of the user's");
@@ -261,6 +264,15 @@ impl<'a> Sharder<'a> {
             local = b.with(Binary::Div, &b.value(local), layout.replicas() as f64)?.id;
         }
         self.held[tied].copies.push(Piece { layout, local, began: None });
+        Ok(())
+    }
+
+    fn count_replicas(&mut self, node: &Node) -> Result<()> {
+        let (loss, id) = (node.inputs[0], node.outputs[0]);
+        let (replicas, layout) = (self.natural_layout(loss).replicas() as i64, self.replicated(id));
+        let local = Emitter::new(&mut self.local, node).full(replicas, &self.global.types[id])?.id;
+        self.held[id].home = Some(layout.clone());
+        self.held[id].copies.push(Piece { layout, local, began: None });
         Ok(())
     }
 

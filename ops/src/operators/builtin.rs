@@ -139,3 +139,21 @@ impl Operator for Guard {
         Form::Builtin
     }
 }
+
+/// How many ranks hold each slice of the input, in its element type. On one device, that is one.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct CountReplicas;
+
+impl Operator for CountReplicas {
+    fn name(&self) -> &'static str {
+        "CountReplicas"
+    }
+
+    fn infer(&self, inputs: &[&TensorType]) -> Result<Types> {
+        one(Shape::new(), inputs[0].dtype)
+    }
+
+    fn expand<B: Builder>(&self, b: &B, inputs: &[&B::Value]) -> Result<Values<B::Value>> {
+        Ok(smallvec![b.number(1.0, inputs[0])?])
+    }
+}

@@ -29,7 +29,7 @@ mod view;
 mod window;
 
 pub use activation::{Activation, GeluGrad};
-pub use builtin::{Constrain, Duplicate, Guard, ShardLike, Transfer};
+pub use builtin::{Constrain, CountReplicas, Duplicate, Guard, ShardLike, Transfer};
 pub use collective::Communicate;
 pub use convolution::{Convolution, Pooling, image_shape};
 pub use creation::{Constant, Fill, Random, RandomBlock, Range};
@@ -46,7 +46,7 @@ pub use micro::{Accumulate, Anew, GradientOf, Micro};
 pub use normalization::{
     BatchNorm, ChannelAffine, ChannelMoment, ChannelSums, MovingAverage, channel_size,
 };
-pub use opaque::{Opaque, Sharing};
+pub use opaque::Opaque;
 pub use ordering::{Order, Sort};
 pub use positions::{GatherNd, ScatterNd, TakeAlong, TakeAlongGrad};
 pub use reduction::{ArgExtreme, ArgExtremeWithValue, Mean, Reduce};

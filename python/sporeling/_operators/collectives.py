@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from sporeling import _checks
+from sporeling import _checks, _state
 from sporeling._groups import WORLD_GROUPS, listed_ranks
-from sporeling._native import Tensor
+from sporeling._native import Tensor, is_tracing
 from sporeling._operators import engine
 from sporeling._operators.table import Table
 
@@ -47,6 +47,8 @@ def broadcast(xs: Sequence[Tensor], *, root_rank: int, group: str = _WORLD) -> t
     """The tuple of tensors that the group's rank `root_rank` passed, on each of its ranks."""
     if not isinstance(xs, tuple | list):
         raise _checks.wrong_type("Broadcast", "xs", "a tuple of tensors", xs)
+    if _state.sharded and is_tracing():  # All ranks stand for the same whole tensors there.
+        return tuple(xs)
     return tuple([engine.broadcast(x, listed_ranks("Broadcast", group), root_rank) for x in xs])
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from sporeling import _checks
+from sporeling import _checks, _services
 from sporeling._compile import Jitted
 
 if TYPE_CHECKING:
@@ -69,6 +69,30 @@ class _CellGraphExecutor:
         if not hasattr(obj, "_graph_cache"):
             raise _checks.wrong_type("compile", "obj", "a Cell", obj)
         return phase, obj._graph_cache().compile(args, kwargs)
+
+    def __call__(self, obj: Cell, *args: Any, phase: str = "predict", **kwargs: Any) -> Any:
+        """Runs `obj` compiled, whatever the mode."""
+        return obj._graph_cache().call(args, kwargs)
+
+    def _get_shard_strategy(self, obj: Cell) -> dict[str, list[list[int]]]:
+        """By full name, the cuts of each forward operator in the graph that was compiled last."""
+        return dict(_ask(obj, "operator_cuts"))
+
+    _get_strategy = _get_shard_strategy
+
+    def _get_num_parallel_ops(self, obj: Cell) -> int:
+        """How many operators `_get_shard_strategy` lists."""
+        return len(self._get_shard_strategy(obj))
+
+
+def _ask(cell: Cell, topic: str) -> Any:
+    if not hasattr(cell, "_graph_cache"):
+        raise _checks.wrong_type("_cell_graph_executor", "obj", "a Cell", cell)
+    if (program := cell._graph_cache().latest) is None:
+        raise RuntimeError(
+            f"{type(cell).__name__} has not been compiled, or only inside another cell."
+        )
+    return _services.ask(program, topic)
 
 
 _executor = _cell_graph_executor = _CellGraphExecutor()

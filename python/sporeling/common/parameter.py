@@ -109,6 +109,11 @@ class Parameter(Tensor):
         layout = _native.describe_layout(self)
         return None if layout is None else _Layout(*layout)
 
+    @property
+    def sliced(self) -> bool:
+        """Whether ranks hold it in the layout of a sharded program."""
+        return self.layout is not None
+
     def slices(self) -> list[Tensor]:
         """A copy of what each rank holds. A parameter that is not sharded has one slice."""
         return _native.slices(self)

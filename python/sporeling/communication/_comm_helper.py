@@ -3,6 +3,14 @@
 from sporeling._groups import WORLD_GROUPS
 
 
+class Backend:
+    """The values of `GlobalComm.BACKEND`."""
+
+    HCCL = "hccl"
+    NCCL = "nccl"
+    MCCL = "mccl"
+
+
 class GlobalComm:
     """`CHECK_ENVS` has no effect, since virtual ranks need no environment variables."""
 

@@ -304,8 +304,10 @@ class Cell:
 
     @property
     def parameter_layout_dict(self) -> dict[str, tuple[object, ...]]:
-        """By name, how the program compiled last cuts each parameter over the ranks."""
-        return dict(vars(self).get("_parameter_layouts", {}))
+        """By name, how the program compiled last cuts each argument and parameter."""
+        from sporeling.parallel._layouts import of_arguments
+
+        return of_arguments(self) | dict(vars(self).get("_parameter_layouts", {}))
 
     @property
     def parallel_parameter_merge_net_dict(self) -> dict[str, _native.Merge | None]:

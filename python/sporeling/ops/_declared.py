@@ -13,7 +13,6 @@ from sporeling._native import Tensor
 from sporeling._operators import engine
 from sporeling._structure import map_tensors, tensors_in
 from sporeling.common.dtype import get_py_obj_dtype
-from sporeling.context import get_auto_parallel_context
 from sporeling.ops.primitive import Primitive
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -147,24 +146,8 @@ class PrimitiveWithInfer(Primitive):
         if not isinstance(shapes, tuple | list) or len(shapes) != len(dtypes):
             raise TypeError(f"For '{self.name}', shapes {shapes} do not match dtypes {dtypes}.")
         types = [(_native.dtype(dtype), shape) for dtype, shape in zip(dtypes, shapes, strict=True)]
-        inputs = tensors_in(args)
-        outputs = engine.opaque(self.name, inputs, types, self._sharing(inputs))
+        outputs = engine.opaque(self.name, tensors_in(args), types, self.name in _STAND_IN_LOSSES)
         return tuple(outputs) if is_several else outputs[0]
-
-    def _sharing(self, inputs: list[Tensor]) -> object:
-        """MindSpore's rule for an operator that has none: one axis an input, cut over all ranks."""
-        strategy = self._attrs.get("in_strategy")
-        if strategy is None or not _state.sharded:
-            return "as input" if self.name in _STAND_IN_LOSSES else None
-        ranks = get_auto_parallel_context("device_num")
-        ranks //= get_auto_parallel_context("pipeline_stages")
-        listed = iter(cuts for cuts in strategy if cuts)
-        axes = []
-        for tensor in inputs:
-            cuts = next(listed, ()) if tensor.ndim else ()
-            cuts = cuts if isinstance(cuts, tuple) else ()
-            axes.append(cuts.index(ranks) if ranks in cuts else None)
-        return axes
 
     def _backward(self, args: Any, output: Any, seeds: list[Tensor]) -> list[Tensor | None]:
         bprop = self.get_bprop() if hasattr(self, "get_bprop") else bprop_getters.find(self)

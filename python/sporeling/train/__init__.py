@@ -1,5 +1,6 @@
 """Training: `Model`, its callbacks and its metrics."""
 
+from sporeling.context import ParallelMode as ParallelMode
 from sporeling.train import callback, metrics, serialization
 from sporeling.train.callback import *  # noqa: F403
 from sporeling.train.metrics import *  # noqa: F403

@@ -14,6 +14,7 @@ from sporeling.common import dtype
 from sporeling.common.parameter import Parameter
 from sporeling.context import get_auto_parallel_context
 from sporeling.nn.cell import Cell
+from sporeling.parallel._tensor import _load_tensor
 
 Content = str | tuple[Tensor, "_native.Merge | None"]
 """A string, or a tensor with the merge that makes it whole."""
@@ -46,7 +47,8 @@ def _of_cell(
             f"For '{_OWNER}', different parameters share a name, so some would be lost: "
             f"{repeated}. The cell's update_parameters_name() names them by their paths."
         )
-    layouts, merges = cell.parameter_layout_dict, cell.parallel_parameter_merge_net_dict
+    layouts = vars(cell).get("_parameter_layouts", {})
+    merges = cell.parallel_parameter_merge_net_dict
     merges.clear()
     entries: list[tuple[str, Content]] = []
     for parameter in parameters:
@@ -54,20 +56,16 @@ def _of_cell(
         if name in layouts or merge is not None:
             merges[name] = merge
         is_uncut = not integrated and name in layouts and parameter.layout is None
-        tensor = _own_slice(parameter, *layouts[name][:3]) if is_uncut else parameter
+        tensor = _own_slice(parameter, *layouts[name][:2]) if is_uncut else parameter
         entries.append((name, (tensor, merge)))
     return entries
 
 
-def _own_slice(whole: Tensor, matrix: Any, tensor_map: Any, sizes: Any) -> Tensor:
+def _own_slice(whole: Tensor, matrix: Any, tensor_map: Any) -> Tensor:
     """`global_rank`'s block of a parameter that is held whole until its program next runs."""
     if prod(matrix) != _ranks():
         return whole
-    rank, places = get_auto_parallel_context("global_rank"), {-1: 0}
-    for axis, count in enumerate(reversed(matrix)):
-        rank, places[axis] = divmod(rank, count)
-    starts = [places[axis] * size for axis, size in zip(tensor_map, sizes, strict=True)]
-    return whole[tuple(slice(at, at + size) for at, size in zip(starts, sizes, strict=True))]
+    return _load_tensor(whole, matrix, tensor_map)
 
 
 def _items(source: object) -> list[tuple[str, object]]:

@@ -126,12 +126,24 @@ class Model:
 
     def predict(self, *predict_data: Any) -> Any:
         """Turns training off, and gives the network's output."""
-        if _parallel("parallel_mode") in _SHARDING_MODES and not _parallel("full_batch"):
-            raise RuntimeError(
-                "For 'Model.predict', a sharded network needs the whole batch on every rank: "
-                "call set_auto_parallel_context(full_batch=True)."
-            )
+        _require_whole_batch("Model.predict")
         return self._network.set_train(False)(*predict_data)
+
+    def infer_predict_layout(
+        self, *predict_data: Any, skip_backend_compile: bool = False
+    ) -> dict[str, tuple[object, ...]]:
+        """The `parameter_layout_dict` of the network, compiled as `predict` would run it."""
+        _require_whole_batch("Model.infer_predict_layout")
+        return _layouts("Model.infer_predict_layout", self._network.set_train(False), predict_data)
+
+    def infer_train_layout(
+        self, train_dataset: Any, dataset_sink_mode: bool = True, sink_size: int = -1
+    ) -> dict[str, tuple[object, ...]]:
+        """The `parameter_layout_dict` of the training step, for the dataset's first row."""
+        owner = "Model.infer_train_layout"
+        _Plan(owner, 1, 0, dataset_sink_mode, sink_size)
+        with Feed(owner, "train_dataset", train_dataset, 1) as feed:
+            return _layouts(owner, self._train_network.set_train(), next(feed.one_pass()))
 
     def _train(
         self,
@@ -289,6 +301,24 @@ class _Plan:
 
 def _parallel(key: str) -> Any:
     return context.get_auto_parallel_context(key)
+
+
+def _require_whole_batch(owner: str) -> None:
+    is_sharded = _parallel("parallel_mode") in _SHARDING_MODES
+    if is_sharded and _parallel("dataset_strategy") == "data_parallel":
+        raise RuntimeError(
+            f"For '{owner}', a sharded network needs the whole batch on every rank, or a tuple as "
+            "'dataset_strategy': call set_auto_parallel_context(full_batch=True)."
+        )
+
+
+def _layouts(owner: str, network: Cell, inputs: Row) -> dict[str, tuple[object, ...]]:
+    if (mode := _parallel("parallel_mode")) not in _SHARDING_MODES:
+        raise RuntimeError(
+            f"For '{owner}', the mode must be one of {_SHARDING_MODES}, not {mode!r}."
+        )
+    network._graph_cache().compile(inputs, {}, global_shapes=False)
+    return network.parameter_layout_dict
 
 
 def _shares(row: Row, outputs: object) -> list[Any]:

@@ -13,8 +13,23 @@ from sporeling.common.parameter import Parameter
 from sporeling.nn.cell import Cell
 from sporeling.train import _checkpoint_entries, _checkpoint_fitting
 from sporeling.train._checkpoint_writer import writer
+from sporeling.train._sliced_checkpoints import (
+    build_searched_strategy,
+    load_distributed_checkpoint,
+    merge_sliced_parameter,
+    restore_group_info_list,
+)
 
-__all__ = ["async_ckpt_thread_status", "load_checkpoint", "load_param_into_net", "save_checkpoint"]
+__all__ = [
+    "async_ckpt_thread_status",
+    "build_searched_strategy",
+    "load_checkpoint",
+    "load_distributed_checkpoint",
+    "load_param_into_net",
+    "merge_sliced_parameter",
+    "restore_group_info_list",
+    "save_checkpoint",
+]
 
 _Path = str | os.PathLike[str]
 _Choice = Callable[[str], object]

@@ -1,0 +1,1 @@
+"""Where recent MindSpore programs find the executor."""
