@@ -7,9 +7,11 @@ from sporeling._autodiff import grad as grad
 from sporeling._autodiff import value_and_grad as value_and_grad
 from sporeling._cluster import Cluster as Cluster
 from sporeling._explain import explain as explain
+from sporeling._layout import Layout as Layout
 from sporeling._native import __version__ as __version__
 from sporeling._profile import profile as profile
 from sporeling._recompute import recompute as recompute
+from sporeling._shard import shard as shard
 from sporeling.common import *  # noqa: F403
 from sporeling.common.tensor import tensor as tensor
 from sporeling.context import *  # noqa: F403
@@ -26,7 +28,7 @@ if TYPE_CHECKING:
 _LAZY_MODULES = ("communication", "dataset", "nn", "parallel", "runtime", "train")
 
 __all__ = ["common", "context", "explain", "grad", "nn", "ops", "runtime", "tensor"]
-__all__ += ["Cluster", "profile", "recompute", "value_and_grad"]
+__all__ += ["Cluster", "Layout", "profile", "recompute", "shard", "value_and_grad"]
 __all__ += common.__all__
 __all__ += context.__all__
 

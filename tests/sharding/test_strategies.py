@@ -3,19 +3,10 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from plans import shard_over, traffic
 
 import sporeling as ms
 from sporeling import Parameter, Tensor, nn, ops
-
-
-def shard_over(ranks, **keys):
-    keys.setdefault("full_batch", True)
-    ms.set_auto_parallel_context(parallel_mode="semi_auto_parallel", device_num=ranks, **keys)
-
-
-def traffic(net, *inputs):
-    found = ms.explain(net, *inputs).to_dict()["collectives"]
-    return [(each["phase"], each["kind"], each["group_size"], each["bytes"]) for each in found]
 
 
 def normal(rng, *shape):

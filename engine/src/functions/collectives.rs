@@ -61,7 +61,7 @@ fn group(c: &Call) -> Result<Group> {
 }
 
 /// The mesh axes along which `ranks` lie.
-fn pattern_of(ranks: &[usize], world: usize) -> Result<Group> {
+pub(super) fn pattern_of(ranks: &[usize], world: usize) -> Result<Group> {
     let (mut axes, mut leaders) = (Vec::new(), ranks.to_vec());
     while let [first, second, ..] = leaders[..]
         && second > first

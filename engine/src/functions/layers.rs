@@ -1,14 +1,15 @@
 //! Convolution, pooling, batch normalisation and dropout.
 
+use devices::ranks::{Collective, Group};
 use devices::{
-    ConvolutionPart, DType, Distribution, Divisor, PoolKind, Real, Result, ShapeText, Slide,
-    Sliding, TensorType, bail,
+    ConvolutionPart, DType, Distribution, Divisor, PoolKind, Real, Reduction, Result, ShapeText,
+    Slide, Sliding, TensorType, bail,
 };
 use eager::{Stream, Value};
 use ops::shapes::check_float;
 use ops::{
-    BatchNorm, Builder, ChannelMoment, Convolution, ConvolutionTranspose, Dropout, MovingAverage,
-    Operator, Pooling, Random, Typed, channel_size, image_shape,
+    AcrossRanks, BatchNorm, Builder, ChannelMoment, Convolution, ConvolutionTranspose, Dropout,
+    MovingAverage, Operator, Pooling, Random, Typed, channel_size, image_shape,
 };
 
 use super::{Function, function};
@@ -31,7 +32,9 @@ pub const FUNCTIONS: &[Function] = &[
         "x kernel_size stride dilation padding ceil_mode count_include_pad divisor_override",
         avg_pool2d,
     ),
-    function("batch_norm", "x scale bias mean variance training epsilon momentum", batch_norm),
+    function("batch_norm", "x scale bias mean variance training epsilon momentum", |c| {
+        batch_norm(c, None)
+    }),
     function("dropout", "x keep_prob seed", dropout),
 ];
 
@@ -139,8 +142,8 @@ fn avg_pool2d(c: &Call) -> Result<Arg> {
 }
 
 /// Gives the result, then the mean and variance that it used, twice as MindSpore has five outputs.
-/// Training writes the running ones.
-fn batch_norm(c: &Call) -> Result<Arg> {
+/// Training writes the running ones. The ranks of `group` share their batches' statistics.
+pub(super) fn batch_norm(c: &Call, group: Option<Group>) -> Result<Arg> {
     let (s, given) = (c.session, c.value(0)?);
     let x = s.widen(&given)?;
     let parameter = |at: usize| {
@@ -153,15 +156,23 @@ fn batch_norm(c: &Call) -> Result<Arg> {
     let op = BatchNorm { training: c.flag(5)?, epsilon: Real(c.float(6)?) };
     op.infer(&[&x, &scale, &bias, &mean, &variance].map(Value::ty))?;
     if op.training {
-        let (divisor, momentum) = (channel_size(x.shape()), c.float(7)?);
-        mean = s.apply(ChannelMoment { divisor }, &[&x])?;
-        variance = s.apply(ChannelMoment { divisor }, &[&x, &mean])?;
+        let divisor = channel_size(x.shape()) * group.as_ref().map_or(1, Group::size);
+        let moment = |inputs: &[&Value]| {
+            let own = s.apply(ChannelMoment { divisor }, inputs)?;
+            let Some(group) = group.clone() else { return Ok(own) };
+            s.communicate(Collective::AllReduce { group, reduction: Reduction::Sum }, &own)
+        };
+        mean = moment(&[&x])?;
+        variance = moment(&[&x, &mean])?;
+        let momentum = c.float(7)?;
         let unbiased = divisor as f64 / (divisor as f64 - 1.0);
         for (at, value, factor) in [(3, &mean, 1.0), (4, &variance, unbiased)] {
             let average = MovingAverage { weights: [1.0 - momentum, momentum * factor].map(Real) };
             s.update(average.into(), &[c.tensor(at)?], &[&s.detach(value)])?;
         }
     }
+    // Shared statistics pass their gradients back through the collectives that made them.
+    let op = BatchNorm { training: op.training && group.is_none(), ..op };
     let y = s.apply(op, &[&x, &scale, &bias, &mean, &variance])?;
     c.give_all([s.cast(&y, given.dtype())?, mean.clone(), variance.clone(), mean, variance])
 }

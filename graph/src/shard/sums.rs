@@ -60,6 +60,8 @@ impl Flow {
                 for &x in &node.inputs {
                     (awaits_sum[x], part_of[x]) = (uses[x] == 1, part_of[y]);
                 }
+            } else if matches!(node.op, Op::Micro(_) | Op::Transfer(_)) {
+                part_of[node.inputs[0]] = part_of[y];
             }
         }
         Self { awaits_sum, finishes_weight, tied_to }

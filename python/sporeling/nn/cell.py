@@ -15,6 +15,7 @@ from sporeling._compile import GraphCache, Jitted
 from sporeling._compile_survey import methods_of
 from sporeling._native import DType, Tensor
 from sporeling._recompute import Mark, mark_of
+from sporeling._shard import Bounded, Cuts
 from sporeling._state import DUMP_VARIABLE, environment, intercepts, thread
 from sporeling.common.parameter import Parameter, ParameterTuple
 from sporeling.nn import _wrapping
@@ -296,6 +297,21 @@ class Cell:
         _checks.integer("set_comm_fusion", "fusion_type", fusion_type, 0, 2**31)
         for parameter in self.trainable_params(recurse):
             parameter.comm_fusion = fusion_type
+        return self
+
+    def shard(
+        self,
+        in_strategy: tuple[Cuts | None, ...],
+        out_strategy: tuple[Cuts | None, ...] | None = None,
+        parameter_plan: dict[str, Cuts] | None = None,
+        device: str = "Ascend",
+        level: int = 0,
+    ) -> Self:
+        """Fixes how this cell's inputs and weights are cut, as `sporeling.shard` does."""
+        plain = self.construct
+        plain = plain.__wrapped__ if isinstance(plain, Bounded) else plain
+        options = in_strategy, out_strategy, parameter_plan, device, level
+        self.construct = Bounded(plain, self, *options)  # type: ignore[method-assign]
         return self
 
     def compile(self, *args: Any, **kwargs: Any) -> None:

@@ -3,9 +3,10 @@
 use std::collections::HashSet;
 
 use devices::ranks::{Collective, Cut, Layout, MeshAxis, Pending, Sharded, run_counted};
-use devices::{Array, DType, Machine, Reduction, TensorType};
+use devices::{Array, DType, Device, Machine, Reduction, TensorType};
 
 use super::{Step, plan};
+use crate::shard::Routes;
 
 /// Every layout of a tensor of `shape`, with and without `pending`, in a fixed order.
 fn layouts(ranks: usize, shape: &[usize], pending: Option<Reduction>) -> Vec<Layout> {
@@ -89,10 +90,15 @@ fn random_slices(machine: &Machine, layout: &Layout, shape: &[usize]) -> (Vec<Ar
 
 fn run_and_compare(machine: &Machine, shape: &[usize], from: &Layout, to: &Layout) {
     let (mut slices, whole) = random_slices(machine, from, shape);
+    let limit = slices[0].ty().bytes().max(to.slice_type(&whole.ty()).bytes());
     for Step { collective, .. } in plan(&whole.ty(), from, to) {
         let predicted = collective.bytes_sent(&slices[0].ty());
+        let before = machine.memory(Device::Cpu).requests;
         let (outputs, sent) = run_counted(machine, &collective, &slices).unwrap();
         assert_eq!(sent.into_iter().max(), Some(predicted), "{collective}");
+        // Messages are views, so the outputs are the only buffers.
+        let buffers = machine.memory(Device::Cpu).requests - before;
+        assert!(buffers <= from.ranks && outputs[0].ty().bytes() <= limit, "{collective}");
         slices = outputs;
     }
     let expected = Sharded::split(machine, &whole, to.clone()).unwrap().slices;
@@ -106,11 +112,31 @@ fn plans_give_the_slices_of_a_direct_split_and_send_the_predicted_bytes() {
     let (machine, mut rng) = (Machine::new(1, usize::MAX), fastrand::Rng::with_seed(0));
     for (ranks, shape) in WORLDS {
         for reduction in [Reduction::Sum, Reduction::Max] {
-            for (from, to) in rng.choose_multiple(pairs(ranks, &shape, reduction), 1000) {
+            for (from, to) in rng.choose_multiple(pairs(ranks, &shape, reduction), 500) {
                 run_and_compare(&machine, &shape, &from, &to);
             }
         }
     }
+}
+
+#[test]
+fn every_pair_on_eight_ranks_runs_with_no_buffer_larger_than_its_slices() {
+    let (machine, shape) = (Machine::new(1, usize::MAX), [8, 8, 8]);
+    machine.empty(&TensorType::new(&[64], DType::Int32), Device::Cpu).unwrap();
+    assert_eq!(machine.memory(Device::Cpu).requests, 1, "the smallest slice must be counted");
+    for (from, to) in pairs(8, &shape, Reduction::Sum) {
+        run_and_compare(&machine, &shape, &from, &to);
+    }
+}
+
+#[test]
+fn a_route_is_priced_without_visiting_the_ranks_and_only_once() {
+    let (ranks, ty) = (3 << 28, TensorType::new(&[12, 12], DType::Float32));
+    let (from, to) = (parse(ranks, "[2@3, 3@1]"), parse(ranks, "[3@4, 4@1]"));
+    let mut routes = Routes::default();
+    let route = routes.between(&ty, &from, &to);
+    assert_eq!(route.bytes, 4 * 3 * 4);
+    assert!(std::rc::Rc::ptr_eq(&route, &routes.between(&ty, &from, &to)));
 }
 
 /// Reads a layout as it is displayed.

@@ -25,7 +25,7 @@ from sporeling.nn.layer.conv import Conv2d
 from sporeling.nn.layer.conv_transpose import Conv2dTranspose
 from sporeling.nn.layer.embedding import Embedding
 from sporeling.nn.layer.lookup import EmbeddingLookup, OneHot
-from sporeling.nn.layer.normalization import BatchNorm1d, BatchNorm2d, LayerNorm
+from sporeling.nn.layer.normalization import BatchNorm1d, BatchNorm2d, LayerNorm, SyncBatchNorm
 from sporeling.nn.layer.pooling import AvgPool2d, MaxPool2d
 
 __all__ = [
@@ -60,6 +60,7 @@ __all__ = [
     "Sigmoid",
     "Softmax",
     "Softsign",
+    "SyncBatchNorm",
     "Tanh",
     "get_activation",
 ]

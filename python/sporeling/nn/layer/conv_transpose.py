@@ -78,7 +78,7 @@ class Conv2dTranspose(Cell):
         )
         self.bias_add = P.BiasAdd()
 
-    def shard(self, strategy: Any) -> Any:
+    def shard(self, strategy: Any) -> Any:  # type: ignore[override]
         """Gives `conv2d_transpose` the strategy."""
         self.conv2d_transpose.shard(strategy)
         return self

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
-from sporeling import _checks
+from sporeling import _checks, _state
 from sporeling._native import Tensor
+from sporeling._operators import engine
 from sporeling._operators.images import check_format
 from sporeling.common.dtype import float32
 from sporeling.common.parameter import Parameter
@@ -14,7 +15,7 @@ from sporeling.nn.cell import Cell
 from sporeling.nn.layer._weights import initial
 from sporeling.ops import operations as P
 
-__all__ = ["BatchNorm1d", "BatchNorm2d", "LayerNorm"]
+__all__ = ["BatchNorm1d", "BatchNorm2d", "LayerNorm", "SyncBatchNorm"]
 
 
 class _BatchNorm(Cell):
@@ -64,8 +65,11 @@ class _BatchNorm(Cell):
                 f"{' or '.join(map(str, self._ranks))} axes, but has shape {x.shape}."
             )
         forced = self.use_batch_statistics
-        norm = self.bn_train if (self.training if forced is None else forced) else self.bn_infer
+        norm = self._train if (self.training if forced is None else forced) else self.bn_infer
         return norm(x, self.gamma, self.beta, self.moving_mean, self.moving_variance)[0]
+
+    def _train(self, *inputs: Tensor) -> Any:
+        return self.bn_train(*inputs)
 
     def extend_repr(self) -> str:
         return (
@@ -90,6 +94,52 @@ class BatchNorm2d(_BatchNorm):
     """
 
     _ranks = (4,)
+
+
+class SyncBatchNorm(_BatchNorm):
+    """Batch normalisation whose statistics in training are those of all ranks' batches together.
+
+    `process_groups` lists groups of ranks that share statistics only among themselves. In the
+    auto-parallel modes the batch is one tensor, so every batch norm behaves as this one does.
+    """
+
+    _ranks = (2, 3, 4)
+
+    def __init__(
+        self,
+        num_features: int,
+        eps: float = 1e-5,
+        momentum: float = 0.9,
+        affine: bool = True,
+        gamma_init: Any = "ones",
+        beta_init: Any = "zeros",
+        moving_mean_init: Any = "zeros",
+        moving_var_init: Any = "ones",
+        use_batch_statistics: bool | None = None,
+        process_groups: list[list[int]] | None = None,
+        dtype: object = float32,
+    ) -> None:
+        starts = gamma_init, beta_init, moving_mean_init, moving_var_init
+        super().__init__(
+            num_features, eps, momentum, affine, *starts, use_batch_statistics, dtype=dtype
+        )
+        owner, name = "SyncBatchNorm", "process_groups"
+        self.process_groups = None
+        if process_groups is not None:
+            self.process_groups = tuple(
+                tuple(
+                    sorted(
+                        _checks.integer(owner, name, rank, 0)
+                        for rank in _checks.instance(owner, name, group, list)
+                    )
+                )
+                for group in _checks.instance(owner, name, process_groups, list)
+            )
+
+    def _train(self, *inputs: Tensor) -> Any:
+        if _state.sharded and self.process_groups is None:
+            return self.bn_train(*inputs)
+        return engine.sync_batch_norm(*inputs, True, self.eps, self.momentum, self.process_groups)
 
 
 class LayerNorm(Cell):
