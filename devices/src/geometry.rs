@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use crate::{DType, Result, bail};
+use crate::{DType, Result, bail, error};
 
 pub type Shape = SmallVec<[usize; 4]>;
 pub type Strides = SmallVec<[isize; 4]>;
@@ -74,7 +74,9 @@ impl TensorType {
             isize::try_from(size.max(1)).ok().and_then(|size| bytes.checked_mul(size))
         });
         if span.is_none() {
-            bail!(Memory, "a tensor of shape {} is too large to address", ShapeText(&self.shape));
+            let (shape, bits) = (ShapeText(&self.shape), usize::BITS - 4);
+            return Err(error!(Memory, "a tensor of shape {shape} is too large to address")
+                .with_help(format!("here a tensor has fewer than 2^{bits} elements")));
         }
         Ok(())
     }

@@ -49,7 +49,7 @@ impl Code {
         }
         let graph = lower(simplified)?;
         let plan = Plan::new(&graph);
-        Ok(Self { peaks: vec![plan.peak_bytes(&graph) as u64], graph, steps: Steps::Plan(plan) })
+        Ok(Self { peaks: vec![plan.peak_bytes(&graph)], graph, steps: Steps::Plan(plan) })
     }
 
     pub fn pipeline(&self) -> Option<&Pipeline> {

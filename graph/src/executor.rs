@@ -69,7 +69,8 @@ impl<'a> Run<'a> {
                 Memory::Input(at) => (input(*at).buffer().clone(), input(*at).geometry().offset),
                 Memory::Constant(buffer) => (buffer.clone(), 0),
                 Memory::Fresh { bytes, device } => {
-                    let buffer = self.runtime.machine().buffer(*bytes, *device);
+                    let bytes = usize::try_from(*bytes).unwrap_or(usize::MAX);
+                    let buffer = self.runtime.machine().buffer(bytes, *device);
                     (buffer.map_err(|error| self.explain_lack(error))?, 0)
                 }
             });

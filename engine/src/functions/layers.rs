@@ -40,7 +40,7 @@ pub const FUNCTIONS: &[Function] = &[
 
 /// `N` sizes from `least` on, small enough that no product of two overflows.
 fn sizes<const N: usize>(c: &Call, at: usize, least: usize) -> Result<[usize; N]> {
-    let (given, most) = (c.shape(at)?, i32::MAX as usize);
+    let (given, most) = (c.shape(at)?, usize::MAX >> (usize::BITS / 2 + 1));
     match given[..].try_into() {
         Ok(sizes) if given.iter().all(|size| (least..=most).contains(size)) => Ok(sizes),
         _ => {

@@ -118,7 +118,7 @@ fn broadcast_to(c: &Call) -> Result<Arg> {
         let refusal = || {
             error!(Value, "shape {} does not broadcast to {}", ShapeText(&from), ShapeText(&sizes))
         };
-        own.or(usize::try_from(size).ok()).ok_or_else(refusal)
+        if size < 0 { own.ok_or_else(refusal) } else { addressable(size.into()) }
     };
     view(c, BroadcastTo { shape: sizes.iter().enumerate().map(size).collect::<Result<_>>()? })
 }

@@ -184,7 +184,7 @@ impl Usage {
         let own = |memory: &Memory| match memory {
             Memory::Input(_) => 0,
             Memory::Constant(buffer) => buffer.bytes() as u64,
-            Memory::Fresh { bytes, .. } => *bytes as u64,
+            Memory::Fresh { bytes, .. } => *bytes,
         };
         Self { during: plan.memories.iter().map(own).fold(0, u64::saturating_add), ..usage }
     }

@@ -1,21 +1,23 @@
 //! Hands out ranges of one buffer whose size is not known yet.
+//!
+//! Sizes have 64 bits everywhere, so a browser can plan what it cannot run.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-const ALIGNMENT: usize = 64;
+const ALIGNMENT: u64 = 64;
 
 #[derive(Default)]
 pub struct Arena {
     /// The length of each gap, by its start. No two gaps touch.
-    gaps: BTreeMap<usize, usize>,
+    gaps: BTreeMap<u64, u64>,
     /// The same gaps as length and start, so that the best fit is found without a search.
-    by_length: BTreeSet<(usize, usize)>,
-    pub size: usize,
+    by_length: BTreeSet<(u64, u64)>,
+    pub size: u64,
 }
 
 impl Arena {
     /// The start of `bytes` free bytes, in the smallest gap that holds them.
-    pub fn take(&mut self, bytes: usize) -> usize {
+    pub fn take(&mut self, bytes: u64) -> u64 {
         let bytes = bytes.next_multiple_of(ALIGNMENT);
         let fitting = self.by_length.range((bytes, 0)..).next().map(|(gap, start)| (start, gap));
         let at_end = self.gaps.last_key_value().filter(|(start, gap)| **start + **gap == self.size);
@@ -28,7 +30,7 @@ impl Arena {
         start
     }
 
-    pub fn give_back(&mut self, mut start: usize, bytes: usize) {
+    pub fn give_back(&mut self, mut start: u64, bytes: u64) {
         if bytes == 0 {
             return;
         }
@@ -43,13 +45,13 @@ impl Arena {
         self.open(start, end - start);
     }
 
-    fn open(&mut self, start: usize, length: usize) {
+    fn open(&mut self, start: u64, length: u64) {
         self.gaps.insert(start, length);
         self.by_length.insert((length, start));
     }
 
     /// Removes the gap at `start` if there is one, and gives its length.
-    fn close(&mut self, start: usize) -> usize {
+    fn close(&mut self, start: u64) -> u64 {
         let length = self.gaps.remove(&start).unwrap_or(0);
         self.by_length.remove(&(length, start));
         length

@@ -18,7 +18,7 @@ const KEPT: usize = usize::MAX;
 #[derive(Clone, Copy)]
 enum Home {
     Own,
-    Arena { device: Device, start: usize, bytes: usize },
+    Arena { device: Device, start: u64, bytes: u64 },
     Input(usize),
 }
 
@@ -128,7 +128,9 @@ fn relocate<'a>(
             Home::Own => place.memory,
             Home::Input(input) => input,
             Home::Arena { device, start, .. } => {
-                place.geometry.offset += start / place.dtype.size();
+                // This wraps only in an arena too large to address, which no run gets.
+                let skipped = start as usize / place.dtype.size();
+                place.geometry.offset = place.geometry.offset.wrapping_add(skipped);
                 first_arena + device as usize
             }
         };

@@ -34,7 +34,7 @@ pub enum Memory {
     Constant(Arc<Buffer>),
     /// An arena, or the memory of a result.
     Fresh {
-        bytes: usize,
+        bytes: u64,
         device: Device,
     },
 }
@@ -78,12 +78,12 @@ impl Plan {
     }
 
     /// The most that one rank holds during a run.
-    pub fn peak_bytes(&self, graph: &Graph) -> usize {
+    pub fn peak_bytes(&self, graph: &Graph) -> u64 {
         let bytes = |memory: &Memory| match memory {
-            Memory::Input(input) => graph.types[graph.inputs[*input].id].bytes(),
-            Memory::Constant(buffer) => buffer.bytes(),
+            Memory::Input(input) => graph.types[graph.inputs[*input].id].bytes() as u64,
+            Memory::Constant(buffer) => buffer.bytes() as u64,
             Memory::Fresh { bytes, .. } => *bytes,
         };
-        self.memories.iter().map(bytes).fold(0, usize::saturating_add)
+        self.memories.iter().map(bytes).fold(0, u64::saturating_add)
     }
 }

@@ -79,7 +79,8 @@ impl Draft {
         types: &[&TensorType],
         device: Device,
     ) -> SmallVec<[Place; 1]> {
-        let fresh = |ty: &&TensorType| self.place(Memory::Fresh { bytes: ty.bytes(), device }, ty);
+        let fresh =
+            |ty: &&TensorType| self.place(Memory::Fresh { bytes: ty.bytes() as u64, device }, ty);
         let outputs: SmallVec<[Place; 1]> = types.iter().map(fresh).collect();
         let sizes = inputs.iter().chain(&outputs).map(|place| place.geometry.count());
         let work = sizes.fold(0, usize::saturating_add);

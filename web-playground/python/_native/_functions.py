@@ -72,10 +72,10 @@ class Function:
 class _Setup:
     """A primitive's state, apart from its attributes, whose subclass watches every assignment."""
 
-    __slots__ = ("annotation", "function", "inputs", "name", "packed", "trailing")
+    __slots__ = ("annotation", "function", "has_strategy", "inputs", "name", "packed", "trailing")
 
     def __init__(self) -> None:
-        self.name, self.annotation = "", _PLAIN
+        self.name, self.annotation, self.has_strategy = "", _PLAIN, False
         self.function, self.inputs = b"", -1
         # The objects keep alive the tensors that the bytes name.
         self.trailing: tuple[object, ...] = ()
@@ -96,9 +96,9 @@ class Primitive:
         setup = self._setup
         if kwargs or len(args) != setup.inputs:
             compute = partial(self._compute, *args, **kwargs)  # type: ignore[attr-defined]
-            return call_around(
-                "annotated", compute, setup.annotation, _operands(*args, *kwargs.values())
-            )
+            given = (*args, *kwargs.values()) if setup.has_strategy else ()
+            operands = [each for each in given if try_add(Request(), each)]
+            return call_around("annotated", compute, setup.annotation, operands)
         start = head("primitive"), setup.annotation._packed, setup.function
         result = send(b"".join((*start, *pack(args, setup.name).parts, setup.packed)))
         return (args or setup.trailing)[0] if result is TARGET else result
@@ -118,7 +118,7 @@ class Primitive:
         dump: bool | None = None,
     ) -> None:
         self._setup.annotation = _annotation(name, device, in_strategy, out_strategy, dump)
-        self._setup.name = name
+        self._setup.name, self._setup.has_strategy = name, in_strategy is not None
 
 
 def _annotation(name: str, *settings: object) -> Held:
@@ -127,12 +127,3 @@ def _annotation(name: str, *settings: object) -> Held:
 
 
 _PLAIN = _annotation("", None, None, None, None)
-
-
-def _operands(*args: object) -> list[object]:
-    """The arguments that a strategy can have an entry for: tensors, and a stand-in for numbers."""
-    from sporeling._native import Tensor
-
-    items = (item for arg in args for item in (arg if isinstance(arg, tuple | list) else [arg]))
-    numbers = (0 for arg in args if isinstance(arg, int | float))
-    return [*(item for item in items if isinstance(item, Tensor)), *numbers]
