@@ -34,6 +34,7 @@ mod explain;
 mod functions;
 mod glance;
 mod indexing;
+mod layouts;
 mod members;
 mod options;
 mod print;

@@ -4,9 +4,9 @@
 use devices::{Result, error};
 use eager::Session;
 use graph::{Compiled, Program};
-use serde_json::{Map, Value as Json, json};
+use serde_json::{Value as Json, json};
 
-use crate::explain;
+use crate::{explain, layouts};
 
 pub fn ask_program(
     session: &Session,
@@ -18,8 +18,10 @@ pub fn ask_program(
         "stages" => stages(program)?,
         "text" => program.report()?.to_string().into(),
         "report" => explain::report(&program.report()?),
-        "parameter_layouts" => parameter_layouts(program),
-        "argument_layouts" => argument_layouts(program),
+        "parameter_layouts" => layouts::parameters(program),
+        "argument_layouts" => layouts::arguments(program),
+        "layouts_before_optimizer" => layouts::before_optimizer(program),
+        "gradient_buckets" => json!(program.gradient_buckets()?),
         "operator_cuts" => {
             program.operator_cuts()?.into_iter().map(|op| json!([op.full_name, op.cuts])).collect()
         }
@@ -41,23 +43,4 @@ pub fn ask_compiled<T: Clone>(
 fn stages(program: &Program) -> Result<Json> {
     let stages = program.stages()?.into_iter();
     Ok(stages.map(|(name, graph)| json!([name, format!("{graph:#}")])).collect())
-}
-
-/// The device matrix, the tensor map and the shape of a slice, by the parameter's name.
-fn parameter_layouts(program: &Program) -> Json {
-    let layouts = program.parameters().into_iter().filter_map(|p| {
-        let (matrix, map) = p.layout?.as_mindspore();
-        Some((p.name.to_string(), json!([matrix, map, &p.slice.shape[..]])))
-    });
-    layouts.collect::<Map<_, _>>().into()
-}
-
-/// The same for each argument, or null.
-fn argument_layouts(program: &Program) -> Json {
-    let layouts = program.argument_layouts().into_iter().map(|argument| {
-        let (layout, slice) = argument?;
-        let (matrix, map) = layout.as_mindspore();
-        Some(json!([matrix, map, &slice[..]]))
-    });
-    layouts.collect()
 }

@@ -12,6 +12,7 @@ mod dataset;
 mod executor;
 mod interpret;
 mod ir;
+mod layouts;
 mod micro;
 mod observe;
 mod passes;

@@ -86,6 +86,11 @@ impl Program {
         ParameterReport::all(&self.code.graph)
     }
 
+    /// The graph that ranks run.
+    pub(crate) fn graph(&self) -> &Graph {
+        &self.code.graph
+    }
+
     pub fn context(&self) -> Context {
         self.context
     }

@@ -298,3 +298,33 @@ def test_a_device_queue_compiles_and_does_not_run():
     assert net.parameter_layout_dict["net.w1"][2] == [16, 2]
     with pytest.raises(RuntimeError, match="'GetNext'"):
         net()
+
+
+def test_gradient_buckets_follow_the_fusion_settings():
+    def buckets(**settings):
+        shard(**settings)
+        net = nn.SequentialCell(nn.Dense(16, 8), nn.Dense(8, 8))
+        step = nn.TrainOneStepCell(net, nn.SGD(net.trainable_params()))
+        step.compile(Tensor(X))
+        return _cell_graph_executor._get_allreduce_fusion(step)
+
+    assert buckets() == dict.fromkeys(["0.weight", "0.bias", "1.weight", "1.bias"], 1)
+    assert sorted(buckets(comm_fusion={"openstate": False}).values()) == [1, 2, 3, 4]
+
+
+def test_the_layout_dict_omits_the_optimizers_cut_and_names_its_group():
+    shard(enable_parallel_optimizer=True, parallel_optimizer_config={"optimizer_level": "level3"})
+    net = Classifier()
+    step = nn.TrainOneStepCell(net, nn.Momentum(net.trainable_params(), 0.1, 0.9))
+    step(Tensor(X[:4]))
+    assert net.w1.slices()[0].shape == (8, 2)
+    for name in "w1", "moments.w1":
+        assert step.parameter_layout_dict[name] == ([2, 4], [-1, 0], [16, 2], 0, True, "2-4")
+
+
+def test_the_range_layer_takes_a_strategy():
+    shard(full_batch=True)
+    steps = nn.Range(3, 0.0, -0.375)
+    steps.range_x.shard(((4,),))
+    assert steps().tolist() == np.arange(3, 0, -0.375).tolist()
+    assert nn.Range(3)().dtype == ms.int32

@@ -161,6 +161,28 @@ def test_blocks_by_tensor_map_are_those_that_ranks_hold():
     assert _tensor._reshape_param_data(ops.concat(held), *layout[:2]).tolist() == net.w1.tolist()
 
 
+@pytest.mark.parametrize("axis", [0, 1])
+@pytest.mark.parametrize("runs", [False, True])
+def test_a_cut_out_of_rank_order_is_merged_rightly_or_left_out(tmp_path, capfd, axis, runs):
+    shard(device_num=4, strategy_ckpt_save_file=tmp_path / "strategy.ckpt")
+    layout, names = ms.Layout((2, 2), ("a", "b")), ["None"] * 3
+    names[axis + 1] = ("b", "a")
+    net = Net((layout(*names[:2]), layout(*names[1:])))
+    (net if runs else net.compile)(X)
+    assert net.parameter_layout_dict["w1"][1][axis] == (0, 1)
+    slices = []
+    for rank in range(4):
+        ms.set_auto_parallel_context(global_rank=rank)
+        ms.save_checkpoint(net, tmp_path / "own.ckpt", integrated_save=False)
+        slices.append(ms.load_checkpoint(tmp_path / "own.ckpt")["w1"])
+    assert ops.concat([slices[r] for r in (0, 2, 1, 3)], axis).tolist() == net.w1.tolist()
+    strategy = ms.build_searched_strategy(tmp_path / "strategy.ckpt")
+    if axis == 0:
+        assert ms.merge_sliced_parameter(slices, strategy).tolist() == net.w1.tolist()
+    else:
+        assert "w1" not in strategy and "leaves out w1" in capfd.readouterr().err
+
+
 READER = """
 import mindspore as ms
 for name in "saved.ckpt", "saved.json":

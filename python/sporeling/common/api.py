@@ -84,6 +84,10 @@ class _CellGraphExecutor:
         """How many operators `_get_shard_strategy` lists."""
         return len(self._get_shard_strategy(obj))
 
+    def _get_allreduce_fusion(self, obj: Cell) -> dict[str, int]:
+        """By name, which all-reduce carries each weight's gradient, counted from 1."""
+        return dict(_ask(obj, "gradient_buckets"))
+
 
 def _ask(cell: Cell, topic: str) -> Any:
     if not hasattr(cell, "_graph_cache"):

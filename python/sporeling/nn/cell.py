@@ -321,9 +321,9 @@ class Cell:
     @property
     def parameter_layout_dict(self) -> dict[str, tuple[object, ...]]:
         """By name, how the program compiled last cuts each argument and parameter."""
-        from sporeling.parallel._layouts import of_arguments
+        from sporeling.parallel._layouts import layout_dict
 
-        return of_arguments(self) | dict(vars(self).get("_parameter_layouts", {}))
+        return layout_dict(self)
 
     @property
     def parallel_parameter_merge_net_dict(self) -> dict[str, _native.Merge | None]:

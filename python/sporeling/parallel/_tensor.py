@@ -10,24 +10,33 @@ from sporeling._operators import engine
 from sporeling.context import get_auto_parallel_context
 
 Block = tuple[int, ...]
+TensorMap = Sequence[int | Sequence[int]]
+"""For each axis, the device axes that cut it, counted from the right. -1 stands for none."""
 
 
-def _get_tensor_strategy(dev_mat: Sequence[int], tensor_map: Sequence[int]) -> list[int]:
+def _axes(entry: int | Sequence[int]) -> list[int]:
+    return [axis for axis in ([entry] if isinstance(entry, int) else entry) if axis != -1]
+
+
+def _get_tensor_strategy(dev_mat: Sequence[int], tensor_map: TensorMap) -> list[int]:
     """How many ways each axis is cut."""
-    return [1 if axis == -1 else dev_mat[-1 - axis] for axis in tensor_map]
+    return [prod(dev_mat[-1 - axis] for axis in _axes(entry)) for entry in tensor_map]
 
 
-def _block_of(dev_mat: Sequence[int], tensor_map: Sequence[int], rank: int) -> Block:
-    places = {-1: 0}
-    for axis, count in enumerate(reversed(dev_mat)):
-        rank, places[axis] = divmod(rank, count)
-    return tuple(places[axis] for axis in tensor_map)
+def _block_of(dev_mat: Sequence[int], tensor_map: TensorMap, rank: int) -> Block:
+    sizes, block = dev_mat[::-1], []
+    for entry in tensor_map:
+        place = 0
+        for axis in _axes(entry):
+            place = place * sizes[axis] + rank // prod(sizes[:axis]) % sizes[axis]
+        block.append(place)
+    return tuple(block)
 
 
 def _get_tensor_slice_index(
     device_arrangement: Sequence[int],
     tensor_strategy: Sequence[int],
-    tensor_map: Sequence[int],
+    tensor_map: TensorMap,
     rank_index: int,
 ) -> int:
     """The position of a rank's block among all blocks, in row-major order."""
@@ -38,7 +47,7 @@ def _get_tensor_slice_index(
 def _load_tensor(
     tensor: Tensor,
     dev_mat: Sequence[int],
-    tensor_map: Sequence[int],
+    tensor_map: TensorMap,
     full_shape: Sequence[int] | None = None,
     rank_id: int = -1,
 ) -> Tensor:
@@ -61,7 +70,7 @@ def _load_tensor_by_layout(
 
 
 def _reshape_param_data(
-    param_data: Tensor, dev_mat: Sequence[int], tensor_map: Sequence[int]
+    param_data: Tensor, dev_mat: Sequence[int], tensor_map: TensorMap
 ) -> Tensor:
     """The whole tensor, from every rank's block joined along axis 0."""
     slices = engine.split_evenly(param_data, 0, prod(dev_mat))

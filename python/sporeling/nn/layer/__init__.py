@@ -24,7 +24,7 @@ from sporeling.nn.layer.container import CellList, SequentialCell
 from sporeling.nn.layer.conv import Conv2d
 from sporeling.nn.layer.conv_transpose import Conv2dTranspose
 from sporeling.nn.layer.embedding import Embedding
-from sporeling.nn.layer.lookup import EmbeddingLookup, OneHot
+from sporeling.nn.layer.lookup import EmbeddingLookup, OneHot, Range
 from sporeling.nn.layer.normalization import BatchNorm1d, BatchNorm2d, LayerNorm, SyncBatchNorm
 from sporeling.nn.layer.pooling import AvgPool2d, MaxPool2d
 
@@ -53,6 +53,7 @@ __all__ = [
     "Mish",
     "OneHot",
     "PReLU",
+    "Range",
     "ReLU",
     "ReLU6",
     "SequentialCell",

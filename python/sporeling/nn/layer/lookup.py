@@ -1,4 +1,4 @@
-"""Layers that turn indices into rows."""
+"""Layers that make indices, or turn them into rows."""
 
 from __future__ import annotations
 
@@ -7,14 +7,15 @@ from typing import Any
 from sporeling import _checks, _state
 from sporeling._native import Tensor
 from sporeling._operators import engine
-from sporeling.common.dtype import float32
+from sporeling.common.dtype import float32, int32
 from sporeling.common.parameter import Parameter
 from sporeling.context import get_auto_parallel_context
 from sporeling.nn.cell import Cell
 from sporeling.nn.layer._weights import initial
 from sporeling.ops import operations as P
+from sporeling.ops.primitive import Primitive
 
-__all__ = ["EmbeddingLookup", "OneHot"]
+__all__ = ["EmbeddingLookup", "OneHot", "Range"]
 
 
 class OneHot(Cell):
@@ -35,6 +36,30 @@ class OneHot(Cell):
 
     def construct(self, indices: Tensor) -> Any:
         return self.onehot(indices, self.depth, self.on_value, self.off_value)
+
+
+class _Steps(Primitive):
+    def __init__(self, start: float, delta: float) -> None:
+        self._restore("Range", {"start": start, "delta": delta})
+
+    def _compute(self, *args: Any, **kwargs: Any) -> Any:
+        return args[0] * self._attrs["delta"] + self._attrs["start"]
+
+
+class Range(Cell):
+    """MindSpore 1.x's `range`, as int32 or float32. To shard the layer, shard its `range_x`."""
+
+    def __init__(self, start: float, limit: float | None = None, delta: float = 1) -> None:
+        super().__init__()
+        start, limit = (0, start) if limit is None else (start, limit)
+        dtype = int32 if all(isinstance(n, int) for n in (start, limit, delta)) else float32
+        self.input_tensor = engine.arange(
+            0, engine.arange(start, limit, delta, dtype).size, 1, dtype
+        )
+        self.range_x = _Steps(start, delta)
+
+    def construct(self) -> Any:
+        return self.range_x(self.input_tensor)
 
 
 class EmbeddingLookup(Cell):
