@@ -71,6 +71,11 @@ pub enum Kernel {
     Order { axis: usize, descending: bool },
     /// Stands for an operator that has none, and always fails.
     Missing,
+    /// The row-major positions of the true booleans, as many `Int64` as the output holds. If there
+    /// are fewer, the rest are zero.
+    NonZero,
+    /// For each element, the `Int64` row-major position of the first that equals it, or of a NaN itself.
+    FirstEqual,
     /// The input is a `UInt64` key of shape `[2]`. An element's value depends only on the key and
     /// on the position that `window` gives its index, so a slice can be drawn without the whole.
     /// A third word in the key is added to every position.

@@ -1,10 +1,9 @@
 //! Between tensors and values: reading, viewing, and handing elements to the host.
 
-use devices::{Array, Device, Export, Geometry, Result, Scalar, ShapeText, bail};
+use devices::{Array, Device, Export, Geometry, MAX_RANK, Result, Scalar, ShapeText, bail};
 use ops::{Builder, Op, Operator, Typed, Window};
-use parking_lot::Mutex;
 
-use crate::tensor::{Seen, View};
+use crate::tensor::{Seen, StandIn, View};
 use crate::{Data, Session, Tensor, Value};
 
 impl Session {
@@ -19,8 +18,11 @@ impl Session {
 
     #[inline]
     fn read_root(&self, root: &Tensor) -> Result<Value> {
+        if let Some(substitute) = self.substitute_for(root) {
+            return self.read_substitute(&substitute);
+        }
         if let Some(tracer) = self.tracer()
-            && let Some(value) = tracer.read(root)?
+            && let Some(value) = tracer.read(self, root)?
         {
             return Ok(value);
         }
@@ -31,6 +33,11 @@ impl Session {
         let made = value.holding(Data::Array(self.whole(&value)?));
         root.rebind(made.clone());
         Ok(made)
+    }
+
+    #[cold]
+    fn read_substitute(&self, substitute: &Tensor) -> Result<Value> {
+        self.read_root(substitute)
     }
 
     fn read_view(&self, view: &View) -> Result<Value> {
@@ -63,7 +70,11 @@ impl Session {
 
     /// A tensor of its own for `value`: no write to another tensor shows in it.
     #[inline]
-    pub fn wrap(&self, value: Value) -> Result<Tensor> {
+    pub fn wrap(&self, mut value: Value) -> Result<Tensor> {
+        // An operator that had nothing to do gives its input, which a later tape may watch alone.
+        if value.has_other_owner() && !self.is_recording() && !self.is_observed() {
+            value = self.detach(&value);
+        }
         self.fit_for_root(value).map(Tensor::root)
     }
 
@@ -79,19 +90,34 @@ impl Session {
 
     /// Applies a view operator. Where strides can express it, the result shares `tensor`'s elements.
     pub fn view(&self, tensor: &Tensor, op: impl Into<Op>) -> Result<Tensor> {
-        let (op, input) = (op.into(), self.read(tensor)?);
+        let op = op.into();
+        self.check_stand_in(tensor, &op)?;
+        let input = self.read(tensor)?;
         let value = self.apply(op.clone(), &[&input])?;
         // A placed operator may have to copy, and whether it does must not decide what is shared.
         let Some(window) = op.view(&tensor.window()).filter(|_| self.placement().is_none()) else {
             return self.wrap(value);
         };
         let root = self.read_root(tensor.base())?;
-        Ok(Tensor::of_view(View {
-            root: tensor.base().clone(),
-            root_type: root.ty().clone(),
-            window,
-            seen: Mutex::new(Seen::new(&root, &value)),
-        }))
+        let own = tensor.with_known_window(window, &root, &value);
+        let Some(StandIn { real, is_retired, .. }) = tensor.as_stand_in() else { return Ok(own) };
+        let Some(window) = op.view(&real.window()) else { return self.wrap(value) };
+        let seen = Seen { root_id: real.peek().id(), id: value.id(), value: None };
+        Ok(Tensor::stand_in(own, &real.seen_through(window, seen), is_retired.clone()))
+    }
+
+    /// Ends the trace if `op` gives a view of the real tensor, but a copy of its stand-in.
+    fn check_stand_in(&self, tensor: &Tensor, op: &Op) -> Result<()> {
+        match (tensor.stands_for(), self.tracer()) {
+            (Some(real), Some(tracer))
+                if op.infer(&[&real.ty()]).is_ok()
+                    && op.view(&tensor.window()).is_none()
+                    && op.view(&real.window()).is_some() =>
+            {
+                tracer.abandon(self, "reshapes an argument whose axes are out of order in memory")
+            }
+            _ => Ok(()),
+        }
     }
 
     /// The one element of `tensor`. In a trace, the answer becomes a guard.
@@ -105,6 +131,20 @@ impl Session {
             (Some(tracer), Data::Traced(_)) => tracer.observe(self, &value),
             _ => Ok(self.on_host(self.whole(&value)?)?.get(0)),
         }
+    }
+
+    /// The few elements of `tensor`. In a trace, each becomes a guard.
+    pub fn items(&self, tensor: &Tensor, reason: &str) -> Result<Vec<Scalar>> {
+        let count = tensor.ty().count();
+        if !self.is_tracing() || count > MAX_RANK {
+            return Ok(self.fetch(tensor, reason)?.scalars().collect());
+        }
+        let value = self.read(tensor)?;
+        let element = |offset| {
+            let window = Geometry { offset, ..Geometry::contiguous(&[]) };
+            self.item(&self.wrap(self.apply(Window { window }, &[&value])?)?)
+        };
+        (0..count).map(element).collect()
     }
 
     /// The elements on the host, for reading only. `reason` says why, should that end a trace.
@@ -128,7 +168,11 @@ impl Session {
                     within(array, &tensor.window())
                 } else {
                     let own = self.machine().duplicate(array)?;
-                    tensor.rebind(root.holding(Data::Array(own.clone())));
+                    let holder = self.substitute_for(tensor.base());
+                    holder
+                        .as_ref()
+                        .unwrap_or(tensor)
+                        .rebind(root.holding(Data::Array(own.clone())));
                     within(&own, &tensor.window())
                 }
             }

@@ -20,6 +20,7 @@ struct Pass<'a> {
     partials: FxHashMap<u64, Partial>,
     /// The loop over micro-batches that the whole pass lies in.
     within: Option<MicroLoop>,
+    hooks: FxHashMap<u64, Vec<CustomGradient>>,
 }
 
 impl Session {
@@ -75,16 +76,17 @@ impl Session {
         self.broadcast(&self.cast(&gradient, value.dtype())?, value.shape())
     }
 
-    fn run_backward(
+    pub(crate) fn run_backward(
         &self,
         tape: &Tape,
         seeded: Vec<(&Value, Value)>,
         origin: Option<&Arc<Origin>>,
     ) -> Result<(Vec<Value>, Vec<Option<Value>>)> {
-        let Recording { tracked, watched, mut entries, .. } = std::mem::take(&mut *tape.0.lock());
+        let Recording { tracked, watched, mut entries, hooks, .. } =
+            std::mem::take(&mut *tape.0.lock());
         let is_watched: FxHashSet<u64> = watched.iter().map(Value::id).collect();
         let within = origin.and_then(|origin| origin.micro_loop);
-        let mut pass = Pass { session: self, partials: FxHashMap::default(), within };
+        let mut pass = Pass { session: self, partials: FxHashMap::default(), within, hooks };
         for (y, seed) in seeded.into_iter().filter(|(y, _)| tracked.contains(&y.id())) {
             pass.accumulate(y, seed, origin)?;
         }
@@ -124,6 +126,7 @@ impl Session {
             Rule::Op(op) if op.reads().is_some() => op.gradient(self, call),
             Rule::Op(op) => self.through_parts(op, call),
             Rule::Custom(rule) => self.through_custom(rule, call),
+            Rule::Call(rule) => rule(self, call),
         }
     }
 
@@ -186,9 +189,24 @@ impl Pass<'_> {
         Ok(())
     }
 
+    fn run_hooks(&mut self, x: &Value) -> Result<()> {
+        let Some((gradient, _)) = self.partials.get_mut(&x.id()) else { return Ok(()) };
+        let session = self.session;
+        for hook in self.hooks.remove(&x.id()).unwrap_or_default() {
+            if let Some(Some(given)) = hook(session, std::slice::from_ref(gradient))?.first() {
+                let fitted = session.fit_gradient(given, x, "gradient from a hook")?;
+                *gradient = session.transfer(&fitted, x.device())?;
+            }
+        }
+        Ok(())
+    }
+
     /// The finished gradient of `x`. In a sharded graph, it is cut as `x` is.
     fn total(&mut self, x: &Value, keep: bool) -> Result<Option<Value>> {
         let id = x.id();
+        if !self.hooks.is_empty() {
+            self.run_hooks(x)?;
+        }
         let partial =
             if keep { self.partials.get(&id).cloned() } else { self.partials.remove(&id) };
         let Some((gradient, by)) = partial else { return Ok(None) };

@@ -94,6 +94,7 @@ impl Session {
         }
         if let Some(tracer) = self.tracer() {
             let origin = self.origin_of(op);
+            tracer.check(self, op, inputs, &origin)?;
             let outputs = tracer.record(op, inputs, types, device, origin.clone())?;
             self.record(|| Rule::Op(op.clone()), inputs, &outputs, device, Some(origin))?;
             return Ok(outputs);

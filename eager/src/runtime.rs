@@ -117,6 +117,11 @@ impl Runtime {
         self.next_id.fetch_add(1, Relaxed)
     }
 
+    /// The first of `count` such numbers in a row.
+    pub fn next_ids(&self, count: u64) -> u64 {
+        self.next_id.fetch_add(count, Relaxed)
+    }
+
     /// Runs `work`, which touches about `elements`, and lets the host go on if that is many.
     #[inline]
     pub fn run_sized<T: Send>(&self, elements: usize, work: impl FnOnce() -> T + Send) -> T {

@@ -9,6 +9,7 @@ use ops::{Op, Operator};
 
 use crate::micro::Staging;
 use crate::observe::Observation;
+use crate::pullback::Saved;
 use crate::recompute::Recomputing;
 use crate::{Annotation, Origin, Passed, Phase, Runtime, Tape, Tracer};
 
@@ -18,6 +19,8 @@ const ROOT_SCOPE: &str = "Default";
 pub struct Session {
     runtime: Arc<Runtime>,
     pub(crate) tapes: RefCell<Vec<Tape>>,
+    /// What the backward pass of a compiled call has in place of its trace's values.
+    pub(crate) saved: RefCell<Option<Rc<Saved>>>,
     tracer: RefCell<Option<Rc<dyn Tracer>>>,
     scopes: RefCell<Vec<Arc<str>>>,
     placement: Cell<Option<Device>>,
@@ -46,6 +49,7 @@ impl Session {
         Self {
             runtime,
             tapes,
+            saved: RefCell::default(),
             tracer,
             scopes,
             placement,
@@ -140,7 +144,7 @@ impl Session {
 
     /// The device that the user or autodiff chose for the operators that are called now.
     #[inline]
-    pub(crate) fn placement(&self) -> Option<Device> {
+    pub fn placement(&self) -> Option<Device> {
         self.placement.get()
     }
 
@@ -156,6 +160,13 @@ impl Session {
         let outer = self.placement.replace(Some(device));
         let _restore = Restore(|| self.placement.set(outer));
         work()
+    }
+
+    /// Runs `work` as if no primitive or gradient surrounded it.
+    pub fn unplaced<T>(&self, work: impl FnOnce() -> T) -> T {
+        let outer = self.placement.take();
+        let _restore = Restore(|| self.placement.set(outer));
+        self.with_origin(None, work)
     }
 
     /// Runs one call of a primitive. Its arguments are asked for only if it is to be sharded.

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use devices::{DType, Device, Result, bail};
 use ops::{Form, Op, Operator, Reads, Typed};
 use parking_lot::Mutex;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use crate::recompute::Journal;
-use crate::{Data, Origin, Session, Tensor, Value};
+use crate::{CallGradient, Data, Origin, Session, Tensor, Value};
 
 /// Turns the gradients of some outputs into those of their inputs, where `None` stands for zeros.
 pub type CustomGradient =
@@ -19,17 +19,20 @@ pub type CustomGradient =
 #[derive(Clone, Default)]
 pub struct Tape(pub(crate) Arc<Mutex<Recording>>);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Recording {
     /// The values that depend on a watched one.
     pub tracked: FxHashSet<u64>,
     pub watched: Vec<Value>,
     pub entries: Vec<Arc<Entry>>,
+    /// What each value's finished gradient passes through, in turn.
+    pub hooks: FxHashMap<u64, Vec<CustomGradient>>,
     /// Each alias that stands for an argument, with that argument and the alias's first id.
     aliases: Vec<(Tensor, Tensor, u64)>,
     pub journal: Option<Journal>,
 }
 
+#[derive(Clone)]
 pub(crate) struct Entry {
     pub rule: Rule,
     pub inputs: SmallVec<[Value; 3]>,
@@ -40,16 +43,18 @@ pub(crate) struct Entry {
     pub journal: Option<Journal>,
 }
 
+#[derive(Clone)]
 pub(crate) enum Rule {
     Op(Op),
     Custom(CustomGradient),
+    Call(CallGradient),
 }
 
 impl Rule {
     /// `None` if no gradient passes.
     pub fn reads(&self) -> Option<Reads> {
         match self {
-            Self::Custom(_) => Some(Reads::TYPES),
+            Self::Custom(_) | Self::Call(_) => Some(Reads::TYPES),
             Self::Op(op) => op
                 .reads()
                 .or_else(|| matches!(op.form(), Form::Composition).then_some(Reads::INPUTS)),
@@ -58,11 +63,12 @@ impl Rule {
 }
 
 impl Tape {
-    pub(crate) fn tracks(&self, id: u64) -> bool {
+    pub fn tracks(&self, id: u64) -> bool {
         self.0.lock().tracked.contains(&id)
     }
 
-    pub(crate) fn watch_value(&self, value: &Value) {
+    /// Asks for the gradient of `value`.
+    pub fn watch_value(&self, value: &Value) {
         let mut recording = self.0.lock();
         recording.tracked.insert(value.id());
         recording.watched.push(type_only(value));
@@ -97,10 +103,10 @@ impl Session {
 
     /// Asks for the gradient of `weight`, however the program reaches it.
     pub fn watch(&self, tape: &Tape, weight: &Tensor) -> Result<()> {
-        tape.watch_value(&self.read(weight)?);
         if let Some(tracer) = self.tracer() {
-            tracer.note_watched(weight.base());
+            tracer.prepare_watch(self, weight.base())?;
         }
+        tape.watch_value(&self.read(weight)?);
         Ok(())
     }
 
@@ -114,6 +120,7 @@ impl Session {
     }
 
     /// Aliases of `outputs` whose gradients reach `inputs` through `rule`, and by no other way.
+    /// With no inputs, `rule` is a hook: it replaces the whole gradient of each output itself.
     pub fn custom_gradient(
         &self,
         inputs: &[&Value],
@@ -122,6 +129,14 @@ impl Session {
     ) -> Result<Vec<Value>> {
         if outputs.is_empty() {
             bail!(Value, "a custom gradient needs at least one output");
+        }
+        if inputs.is_empty() {
+            for y in outputs {
+                for tape in self.tapes.borrow().iter().filter(|tape| tape.tracks(y.id())) {
+                    tape.0.lock().hooks.entry(y.id()).or_default().push(rule.clone());
+                }
+            }
+            return Ok(outputs.iter().map(|&y| y.clone()).collect());
         }
         let aliases: Vec<Value> = outputs.iter().map(|y| self.detach(y)).collect();
         let origin = self.wanted_origin();

@@ -2,8 +2,10 @@
 //!
 //! A root tensor names a value; if that is an array, it is contiguous. A view names a window of a
 //! root and holds no memory, so it sees every write, and a write through it reaches the root.
+//! A stand-in is one of the two inside a trace, and afterwards the tensor that it stood for.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use devices::{Device, Geometry, Result, TensorType, bail};
 use ops::Typed;
@@ -18,6 +20,14 @@ pub struct Tensor(Arc<Kind>);
 enum Kind {
     Root(Root),
     View(Box<View>),
+    StandIn(Box<StandIn>),
+}
+
+/// An argument of a traced function, or a view of one. Neither tensor is a stand-in itself.
+pub(crate) struct StandIn {
+    own: Tensor,
+    pub real: Tensor,
+    pub is_retired: Arc<AtomicBool>,
 }
 
 pub(crate) struct Root {
@@ -76,22 +86,66 @@ impl Tensor {
         Self(Arc::new(Kind::View(Box::new(view))))
     }
 
+    /// A view of the base, whose window counts the base's elements. Nothing is read yet.
+    pub fn with_window(&self, window: Geometry) -> Self {
+        self.seen_through(window, Seen { root_id: 0, id: 0, value: None })
+    }
+
+    /// As [`Self::with_window`], for a view that has `value` while the base has `base_value`.
+    pub fn with_known_window(&self, window: Geometry, base_value: &Value, value: &Value) -> Self {
+        self.seen_through(window, Seen::new(base_value, value))
+    }
+
+    pub(crate) fn seen_through(&self, window: Geometry, seen: Seen) -> Self {
+        let root = self.base().clone();
+        Self::of_view(View { root_type: root.ty(), root, window, seen: Mutex::new(seen) })
+    }
+
+    /// A tensor that is `own` until `is_retired` is set, and `real` from then on.
+    pub fn stand_in(own: Self, real: &Self, is_retired: Arc<AtomicBool>) -> Self {
+        let real = real.plain().clone();
+        Self(Arc::new(Kind::StandIn(Box::new(StandIn { own, real, is_retired }))))
+    }
+
+    pub(crate) fn as_stand_in(&self) -> Option<&StandIn> {
+        match &*self.0 {
+            Kind::StandIn(stand_in) if !stand_in.is_retired.load(Relaxed) => Some(stand_in),
+            _ => None,
+        }
+    }
+
+    /// The tensor that this one stands for, if it is a stand-in.
+    pub fn stands_for(&self) -> Option<&Self> {
+        self.as_stand_in().map(|stand_in| &stand_in.real)
+    }
+
+    /// The root or view that this tensor is now.
+    #[inline]
+    fn plain(&self) -> &Self {
+        match &*self.0 {
+            Kind::StandIn(stand_in) if stand_in.is_retired.load(Relaxed) => &stand_in.real,
+            Kind::StandIn(stand_in) => &stand_in.own,
+            _ => self,
+        }
+    }
+
     #[inline]
     pub(crate) fn as_view(&self) -> Option<&View> {
-        if let Kind::View(view) = &*self.0 { Some(view) } else { None }
+        if let Kind::View(view) = &*self.plain().0 { Some(view) } else { None }
     }
 
     /// The tensor that owns the elements.
     #[inline]
     pub fn base(&self) -> &Self {
-        self.as_view().map_or(self, |view| &view.root)
+        let plain = self.plain();
+        if let Kind::View(view) = &*plain.0 { &view.root } else { plain }
     }
 
     #[inline]
     fn base_root(&self) -> &Root {
         match &*self.base().0 {
             Kind::Root(root) => root,
-            Kind::View(_) => unreachable!("a view's root is no view"),
+            _ => unreachable!("a base is a root"),
         }
     }
 
@@ -108,13 +162,22 @@ impl Tensor {
         drop(old);
     }
 
+    /// Makes tapes know the present value by `id`.
+    pub fn rename(&self, id: u64) {
+        let base = self.peek();
+        match self.as_view() {
+            Some(view) => *view.seen.lock() = Seen { root_id: base.id(), id, value: None },
+            None => self.rebind(base.renamed(id)),
+        }
+    }
+
     /// Whether the base was made before the runtime gave out `id`.
     pub fn is_older_than(&self, id: u64) -> bool {
         self.base_root().born < id
     }
 
     pub fn is(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
+        self.address() == other.address()
     }
 
     /// Refuses a view whose base has taken the value `base` of another type since.
@@ -124,7 +187,7 @@ impl Tensor {
 
     /// A number that no other living tensor has.
     pub fn address(&self) -> usize {
-        Arc::as_ptr(&self.0) as usize
+        Arc::as_ptr(&self.plain().0) as usize
     }
 
     /// Whether a write to one could show in the other.
@@ -154,12 +217,12 @@ impl Tensor {
     }
 
     pub fn ty(&self) -> TensorType {
-        match &*self.0 {
-            Kind::Root(root) => {
-                let state = root.state.lock();
+        match self.as_view() {
+            None => {
+                let state = self.base_root().state.lock();
                 TensorType::new(state.value.shape(), state.value.dtype())
             }
-            Kind::View(view) => TensorType::new(&view.window.shape, view.root_type.dtype),
+            Some(view) => TensorType::new(&view.window.shape, view.root_type.dtype),
         }
     }
 

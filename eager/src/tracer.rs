@@ -15,6 +15,9 @@ pub trait Tracer {
     /// Whether the graph will be cut over ranks.
     fn shards(&self) -> bool;
 
+    /// Raises now the error that the indices among `inputs` would cause when the graph runs.
+    fn check(&self, session: &Session, op: &Op, inputs: &[&Value], origin: &Origin) -> Result<()>;
+
     fn record(
         &self,
         op: &Op,
@@ -26,13 +29,16 @@ pub trait Tracer {
 
     /// The value of `root` inside the trace, which makes it an input if need be. `None` means its
     /// own value, since the function made it.
-    fn read(&self, root: &Tensor) -> Result<Option<Value>>;
+    fn read(&self, session: &Session, root: &Tensor) -> Result<Option<Value>>;
+
+    /// Called before a write to `root`. It ends the trace if a replay could not do the same.
+    fn prepare_write(&self, session: &Session, root: &Tensor, changes_type: bool) -> Result<()>;
 
     /// Gives `root` a new value inside the trace. `false` leaves the write to the caller.
     fn write(&self, session: &Session, root: &Tensor, value: &Value) -> Result<bool>;
 
-    /// Called when the gradient of `root` is asked for.
-    fn note_watched(&self, root: &Tensor);
+    /// Called before the gradient of `root`, or of a view of it, is asked for.
+    fn prepare_watch(&self, session: &Session, root: &Tensor) -> Result<()>;
 
     fn random_key(&self, stream: Stream, device: Device) -> Value;
 
@@ -45,6 +51,10 @@ pub trait Tracer {
 
     /// The one element of a traced value. A replay is good only while it gives the same answer.
     fn observe(&self, session: &Session, value: &Value) -> Result<Scalar>;
+
+    /// The elements that `value` has in this call, on which no replay depends. `None` if only a
+    /// run of the whole graph can tell.
+    fn glimpse(&self, session: &Session, value: &Value) -> Result<Option<Value>>;
 
     /// Runs what was recorded and ends the trace, so that the program goes on eagerly.
     /// `reason` completes "because it".

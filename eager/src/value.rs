@@ -91,6 +91,17 @@ impl Value {
         }
     }
 
+    /// The value's place in a trace, even if it has been settled since.
+    pub fn slot(&self) -> Option<&Slot> {
+        if let Data::Traced(slot) = &self.0.data { Some(slot) } else { None }
+    }
+
+    /// Whether a tensor or anything else holds a clone.
+    #[inline]
+    pub(crate) fn has_other_owner(&self) -> bool {
+        Arc::strong_count(&self.0) > 1
+    }
+
     #[inline]
     pub fn array(&self) -> Option<&Array> {
         if let Data::Array(array) = self.data() { Some(array) } else { None }

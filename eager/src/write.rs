@@ -17,6 +17,7 @@ impl Session {
         let ty = target.ty();
         ops::shapes::check_broadcasts_to(value.shape(), &ty.shape)?;
         let value = self.cast(value, ty.dtype)?;
+        self.prepare_write(target, false)?;
         if target.is_view() || *value.ty() != ty {
             let write = WriteWindow { window: target.window() };
             return self.update(write.into(), &[target.base()], &[&value]);
@@ -26,6 +27,12 @@ impl Session {
 
     /// Gives the root `target` a new value, which may have another shape.
     pub fn replace(&self, target: &Tensor, value: &Value) -> Result<()> {
+        if let Some(substitute) = self.substitute_for(target) {
+            return self.replace(&substitute, value);
+        }
+        if self.is_tracing() && !target.is_view() {
+            self.prepare_write(target, target.ty() != *value.ty())?;
+        }
         if target.is_view() {
             bail!(Value, "a view cannot take the new shape {}", ShapeText(value.shape()));
         }
@@ -35,6 +42,17 @@ impl Session {
         match self.tracer() {
             Some(tracer) if tracer.write(self, target, &value)? => Ok(()),
             _ => self.store(target, value),
+        }
+    }
+
+    /// May end the trace, and so turn a stand-in into a view.
+    #[inline]
+    fn prepare_write(&self, target: &Tensor, changes_type: bool) -> Result<()> {
+        match self.tracer() {
+            Some(tracer) if self.substitute_for(target.base()).is_none() => {
+                tracer.prepare_write(self, target.base(), changes_type)
+            }
+            _ => Ok(()),
         }
     }
 
@@ -94,6 +112,7 @@ impl Session {
         let needs_old = self.is_recording() && op.reads().is_some_and(|reads| reads.inputs);
         if self.is_tracing()
             || self.is_observed()
+            || self.saved.borrow().is_some()
             || needs_old
             || !inputs.iter().all(is_here)
             || !targets.iter().enumerate().all(is_free)

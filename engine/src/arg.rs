@@ -152,8 +152,8 @@ impl Call<'_> {
     /// One int, or those of a list or a tensor.
     pub(crate) fn ints(&self, at: usize) -> Result<Vec<i64>> {
         if let Arg::Tensor(tensor) = &self.args[at] {
-            let array = self.session.fetch(tensor, "uses a tensor's elements as sizes or axes")?;
-            return array.scalars().map(|scalar| self.int_in(at, &Arg::Scalar(scalar))).collect();
+            let items = self.session.items(tensor, "uses a tensor's elements as sizes or axes")?;
+            return items.into_iter().map(|scalar| self.int_in(at, &Arg::Scalar(scalar))).collect();
         }
         self.args[at].items().iter().map(|arg| self.int_in(at, arg)).collect()
     }

@@ -6,6 +6,7 @@ use devices::{Binary, DType, Result, Scalar, Shape, ShapeText, TensorType, bail}
 use eager::{Session, Tensor, Value};
 use ops::{Builder, Gather, Reshape, Scatter, Slice, Span, Transpose, Typed, WrapIndices, shapes};
 
+use crate::functions::finding::true_positions;
 use crate::{Arg, construct, from_arg};
 
 enum Item {
@@ -169,7 +170,8 @@ impl Cursor<'_> {
             }
             Item::Mask(mask) => {
                 check_mask(&mask.ty().shape, self.shape, axis)?;
-                true_positions(session, &mask)?.into_iter().for_each(|column| self.pick(column));
+                let columns = true_positions(session, &session.read(&mask)?)?;
+                columns.into_iter().for_each(|column| self.pick(column));
             }
         }
         Ok(())
@@ -239,24 +241,6 @@ fn check_mask(mask: &[usize], shape: &[usize], axis: usize) -> Result<()> {
         bail!(Value, "a mask of shape {mask} does not match shape {shape} from axis {axis}");
     }
     Ok(())
-}
-
-/// For each axis, the indices of the elements that are not zero.
-pub(crate) fn true_positions(session: &Session, tensor: &Tensor) -> Result<Vec<Value>> {
-    let array =
-        session.fetch(tensor, "makes a tensor whose shape depends on another's elements")?;
-    if tensor.peek().data().per_rank().is_some() {
-        bail!(Runtime, "ranks hold different masks, so their results would differ in shape");
-    }
-    let found: Vec<usize> =
-        array.scalars().enumerate().filter(|(_, x)| x.to_bool()).map(|(at, _)| at).collect();
-    let column = |axis: usize| {
-        let inner: usize = array.shape()[axis + 1..].iter().product();
-        let indices: Vec<i64> =
-            found.iter().map(|at| (at / inner % array.shape()[axis]) as i64).collect();
-        Ok(session.value(session.machine().array(&[indices.len()], &indices)?))
-    };
-    (0..array.shape().len()).map(column).collect()
 }
 
 impl Selection {

@@ -1,9 +1,9 @@
 //! What a binding may ask of compiled functions and their programs. Options and answers are JSON,
 //! so a new question needs no change in any binding.
 
-use devices::{Result, error};
+use devices::{Result, Source, error};
 use eager::Session;
-use graph::{Compiled, Program};
+use graph::{Compiled, Event, Program};
 use serde_json::{Value as Json, json};
 
 use crate::{explain, layouts};
@@ -32,12 +32,25 @@ pub fn ask_program(
 }
 
 pub fn ask_compiled<T: Clone>(
-    _: &Session,
-    _: &Compiled<T>,
+    session: &Session,
+    compiled: &Compiled<T>,
     topic: &str,
     _options: &str,
 ) -> Result<String> {
-    Err(error!(Value, "a compiled function knows nothing of '{topic}'"))
+    if topic != "history" {
+        return Err(error!(Value, "a compiled function knows nothing of '{topic}'"));
+    }
+    let events: Json = compiled.events().iter().map(event).collect();
+    Ok(json!({"now": session.runtime().next_id(), "events": events}).to_string())
+}
+
+fn event(event: &Event) -> Json {
+    let line = |source: &Option<Source>| source.as_ref().map(Source::to_string);
+    let (cause, obstacle) = (event.cause.as_ref(), event.obstacle.as_ref());
+    json!({"number": event.number, "caller": line(&event.caller),
+        "cause": cause.map(|cause| &cause.text), "argument": cause.and_then(|cause| cause.argument),
+        "operators": event.operators, "guards": event.guards,
+        "obstacle": obstacle.map(|obstacle| json!([obstacle.reason, line(&obstacle.source)]))})
 }
 
 fn stages(program: &Program) -> Result<Json> {

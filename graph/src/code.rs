@@ -5,6 +5,7 @@ use eager::{Data, Parallel, Runtime, Session, Tensor};
 use smallvec::SmallVec;
 
 use crate::bind::Arrays;
+use crate::compiled::Miss;
 use crate::executor::{Run, blame_largest};
 use crate::ir::{Input, Role};
 use crate::pipeline::{Pipeline, Replay};
@@ -74,14 +75,14 @@ impl Code {
         }
     }
 
-    /// Runs it with `ranks` in each stage. Gives `None`, having changed nothing, if a guard fails.
+    /// Runs it with `ranks` in each stage. A guard that fails leaves nothing changed.
     #[inline]
     pub fn run(
         &self,
         session: &Session,
         inputs: &[Arrays],
         ranks: usize,
-    ) -> Result<Option<AllArrays>> {
+    ) -> Result<Result<AllArrays, Miss>> {
         let (runtime, profiles) = (session.runtime(), session.profiles());
         let plan = match &self.steps {
             Steps::Plan(plan) => plan,
@@ -94,11 +95,11 @@ impl Code {
         for rank in 0..ranks {
             all.push(run.rank(|input| inputs[input].get(rank).unwrap_or(&inputs[input][0]))?);
         }
-        if !run.finish(&mut all)? {
-            return Ok(None);
+        if let Err(miss) = run.finish(&mut all)? {
+            return Ok(Err(miss));
         }
         let output = |index| all.iter().map(|rank| rank.output(index)).collect();
-        Ok(Some((0..self.graph.outputs.len()).map(output).collect()))
+        Ok(Ok((0..self.graph.outputs.len()).map(output).collect()))
     }
 
     /// Refuses a run that could not get its memory, before it takes any. `tensor` gives an input.

@@ -3,8 +3,8 @@
 //! Invariant: no input is overwritten until every rank has passed every step that can fail, and
 //! from then on nothing interrupts. So a step's writes happen all together or not at all.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
 use devices::ranks::{Port, Progress, Schedule, Transfer, drive};
 use devices::{
@@ -14,6 +14,7 @@ use devices::{
 use eager::{Profiles, Runtime};
 use smallvec::SmallVec;
 
+use crate::compiled::Miss;
 use crate::plan::{Action, Memory, Place, Plan, Step};
 use crate::{Graph, timing};
 
@@ -40,7 +41,7 @@ pub struct Run<'a> {
     plan: &'a Plan,
     runtime: &'a Runtime,
     profiles: Option<Profiles>,
-    guard_failed: AtomicBool,
+    miss: OnceLock<Miss>,
     check_due: AtomicBool,
 }
 
@@ -53,8 +54,8 @@ enum Stop {
 
 impl<'a> Run<'a> {
     pub fn new(graph: &'a Graph, plan: &'a Plan, runtime: &'a Runtime) -> Self {
-        let (profiles, guard_failed, check_due) = Default::default();
-        Self { graph, plan, runtime, profiles, guard_failed, check_due }
+        let (profiles, miss, check_due) = Default::default();
+        Self { graph, plan, runtime, profiles, miss, check_due }
     }
 
     pub fn profiled(self, profiles: Option<Profiles>) -> Self {
@@ -93,8 +94,8 @@ impl<'a> Run<'a> {
         lack.map(|lack| lack.with_help(error.help().unwrap_or_default())).unwrap_or(error)
     }
 
-    pub fn has_failed_guard(&self) -> bool {
-        self.guard_failed.load(Relaxed)
+    pub fn miss(&self) -> Option<Miss> {
+        self.miss.get().copied()
     }
 
     /// Whether a rank has paused for a check for an interrupt, since this was last asked.
@@ -102,20 +103,20 @@ impl<'a> Run<'a> {
         self.check_due.swap(false, Relaxed)
     }
 
-    /// Runs every step. Gives `false`, with nothing overwritten, if a guard fails.
-    pub fn finish(&self, ranks: &mut [Rank]) -> Result<bool> {
+    /// Runs every step. A guard that fails leaves nothing overwritten.
+    pub fn finish(&self, ranks: &mut [Rank]) -> Result<Result<(), Miss>> {
         let work = self.plan.work.saturating_mul(ranks.len());
         self.runtime.run_sized(work, || {
             let outcome = self.advance_all(ranks, true);
-            if self.has_failed_guard() {
-                return Ok(false);
+            if let Some(miss) = self.miss() {
+                return Ok(Err(miss));
             }
             outcome?;
             if self.plan.commit < self.plan.steps.len() {
                 ranks.iter_mut().for_each(Rank::allow_writes);
                 self.advance_all(ranks, false)?;
             }
-            Ok(true)
+            Ok(Ok(()))
         })
     }
 
@@ -219,11 +220,13 @@ impl Rank<'_> {
             Action::Accumulate => {
                 machine.launch(&Kernel::Binary(Binary::Add), inputs, &inputs[..1])
             }
-            Action::Guard(expected) if self.array(&step.inputs[0]).get(0) == *expected => Ok(()),
-            Action::Guard(_) => {
-                self.run.guard_failed.store(true, Relaxed);
-                Err(error!(Runtime, "a guard failed"))
-            }
+            Action::Guard(guard) => match Miss::of(guard, self.array(&step.inputs[0]).get(0)) {
+                Some(miss) => {
+                    self.run.miss.get_or_init(|| miss);
+                    Err(error!(Runtime, "a guard failed"))
+                }
+                None => Ok(()),
+            },
             Action::Communicate(_) => unreachable!("a collective needs a port"),
         }
     }

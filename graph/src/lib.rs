@@ -5,6 +5,7 @@
 //! chooses among a function's programs.
 
 mod bind;
+mod checks;
 mod code;
 mod compiled;
 mod cost;
@@ -30,7 +31,7 @@ mod trace;
 mod training;
 mod verify;
 
-pub use compiled::{Compiled, Traced};
+pub use compiled::{Compiled, Event, Traced};
 pub use ir::Graph;
 pub use observe::Transcript;
 pub use program::Program;

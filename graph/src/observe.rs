@@ -12,6 +12,7 @@ use rustc_hash::FxHashMap;
 
 use crate::Graph;
 use crate::bind::Arrays;
+use crate::compiled::Miss;
 use crate::ir::{Id, Input, Node, Output, Role};
 
 /// One run of a program's simplified graph, on all ranks in step.
@@ -48,15 +49,15 @@ impl<'a> ObservedRun<'a> {
         Self { session, observer, graph, ranks, values, uses_left }
     }
 
-    /// Each rank's array for each output, or `None` if a guard fails.
-    pub fn finish(mut self, program: u64) -> Result<Option<Vec<Arrays>>> {
+    /// Each rank's array for each output, unless a guard fails.
+    pub fn finish(mut self, program: u64) -> Result<Result<Vec<Arrays>, Miss>> {
         let nodes = &self.graph.nodes;
         let last_guard = nodes.iter().rposition(|node| matches!(node.op, Op::Guard(_)));
         let (guarded, rest) = nodes.split_at(last_guard.map_or(0, |at| at + 1));
         for node in guarded {
             self.compute(node)?;
-            if !self.passes(node)? {
-                return Ok(None);
+            if let Some(miss) = self.miss(node)? {
+                return Ok(Err(miss));
             }
         }
         self.observer.enter_program(program, self.graph);
@@ -65,7 +66,7 @@ impl<'a> ObservedRun<'a> {
         let inputs = if outcome.is_ok() { self.inputs_after_writes() } else { Vec::new() };
         self.observer.exit_program(&inputs);
         outcome?;
-        self.graph.outputs.iter().map(|y| self.arrays(y.id)).collect::<Result<_>>().map(Some)
+        self.graph.outputs.iter().map(|y| self.arrays(y.id)).collect::<Result<_>>().map(Ok)
     }
 
     fn value(&self, id: Id) -> &Value {
@@ -92,9 +93,9 @@ impl<'a> ObservedRun<'a> {
         Ok(())
     }
 
-    fn passes(&self, node: &Node) -> Result<bool> {
-        let Op::Guard(guard) = &node.op else { return Ok(true) };
-        Ok(self.arrays(node.inputs[0])?.iter().all(|array| array.get(0) == guard.expected))
+    fn miss(&self, node: &Node) -> Result<Option<Miss>> {
+        let Op::Guard(guard) = &node.op else { return Ok(None) };
+        Ok(self.arrays(node.inputs[0])?.iter().find_map(|array| Miss::of(guard, array.get(0))))
     }
 
     /// Shows the node to the observer, and lets go of what is no longer needed.

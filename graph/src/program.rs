@@ -12,6 +12,7 @@ use smallvec::smallvec;
 
 use crate::bind::{Arrays, bind, gather};
 use crate::code::{AllArrays, Code};
+use crate::compiled::Miss;
 use crate::ir::Output;
 use crate::observe::ObservedRun;
 use crate::plan::Access;
@@ -20,12 +21,23 @@ use crate::{
 };
 
 /// Where a replay finds one of the graph's inputs.
+#[derive(Clone)]
 pub(crate) enum Feed {
     Argument(usize),
     /// A tensor that the function reached by itself, and the type that it had.
     Captured(Tensor, TensorType),
     /// The key of a stream's draw, after so many earlier ones of this call.
     RandomKey(Stream, u64),
+}
+
+impl Feed {
+    pub fn tensor<'a>(&'a self, arguments: &'a [Tensor]) -> Option<&'a Tensor> {
+        match self {
+            Self::Argument(position) => Some(&arguments[*position]),
+            Self::Captured(tensor, _) => Some(tensor),
+            Self::RandomKey(..) => None,
+        }
+    }
 }
 
 pub struct Program {
@@ -111,36 +123,15 @@ impl Program {
     }
 
     fn tensor<'a>(&'a self, input: usize, arguments: &'a [Tensor]) -> Option<&'a Tensor> {
-        match &self.feeds[input] {
-            Feed::Argument(position) => Some(&arguments[*position]),
-            Feed::Captured(tensor, _) => Some(tensor),
-            Feed::RandomKey(..) => None,
-        }
+        self.feeds[input].tensor(arguments)
     }
 
-    /// Whether a tensor that is written or differentiated is also another input. The graph takes
-    /// the two for strangers, so it would miss the write, or a part of the gradient.
-    pub(crate) fn mistakes_aliases(&self, arguments: &[Tensor]) -> bool {
-        let Graph { inputs, outputs, .. } = &self.code.graph;
-        let watched = (0..inputs.len()).filter(|&input| inputs[input].is_watched);
-        outputs.iter().filter_map(|output| output.writes).chain(watched).any(|input| {
-            let Some(tensor) = self.tensor(input, arguments) else { return false };
-            // Arguments are the first inputs, and captured roots meet only in NumPy's memory.
-            let may_meet_any = input < arguments.len() || tensor.peek().is_shared();
-            let others = (0..if may_meet_any { inputs.len() } else { arguments.len() })
-                .filter(|&other| other != input);
-            others
-                .filter_map(|other| self.tensor(other, arguments))
-                .any(|other| tensor.may_share_elements(other))
-        })
-    }
-
-    /// Replays the program. Gives `None`, having changed nothing, if a guard fails.
+    /// Replays the program, unless a guard fails.
     pub(crate) fn run(
         &self,
         session: &Session,
         arguments: &[Tensor],
-    ) -> Result<Option<Vec<Tensor>>> {
+    ) -> Result<Result<Vec<Tensor>, Miss>> {
         if let Some(observer) = session.observer() {
             observer.meet_program(self.id);
             if session.is_observed() {
@@ -153,7 +144,10 @@ impl Program {
         for (input, &access) in accesses.iter().enumerate() {
             inputs.push(self.feed(session, input, access, arguments, count)?);
         }
-        let Some(results) = self.code.run(session, &inputs, count)? else { return Ok(None) };
+        let results = match self.code.run(session, &inputs, count)? {
+            Ok(results) => results,
+            Err(miss) => return Ok(Err(miss)),
+        };
         for (arrays, _) in inputs.iter().zip(accesses).filter(|(_, a)| **a == Access::Overwritten) {
             arrays.iter().for_each(|array| array.buffer().mark_written());
         }
@@ -162,7 +156,7 @@ impl Program {
         for (output, arrays) in self.code.graph.outputs.iter().zip(results) {
             outputs.push(self.wrap(session, output, arrays)?);
         }
-        self.commit(session, arguments, outputs).map(Some)
+        self.commit(session, arguments, outputs).map(Ok)
     }
 
     /// Ranks of one number see the same rows in every stage.
@@ -197,7 +191,7 @@ impl Program {
         session: &Session,
         arguments: &[Tensor],
         observer: &dyn Observer,
-    ) -> Result<Option<Vec<Tensor>>> {
+    ) -> Result<Result<Vec<Tensor>, Miss>> {
         let unrolled = self.code.pipeline().map(|_| micro::unroll(&self.code.graph)).transpose()?;
         let graph = unrolled.as_ref().map_or_else(|| self.simplified(), Ok)?;
         let ranks = self.ranks_needed(arguments);
@@ -208,10 +202,13 @@ impl Program {
         };
         let inputs = (0..self.feeds.len()).map(feed).collect::<Result<_>>()?;
         let run = ObservedRun::new(session, observer, graph, ranks, inputs);
-        let Some(arrays) = run.finish(self.id)? else { return Ok(None) };
+        let arrays = match run.finish(self.id)? {
+            Ok(arrays) => arrays,
+            Err(miss) => return Ok(Err(miss)),
+        };
         let wrap = |(output, arrays)| self.wrap(session, output, arrays);
         let outputs = graph.outputs.iter().zip(arrays).map(wrap).collect::<Result<_>>()?;
-        self.commit(session, arguments, outputs).map(Some)
+        self.commit(session, arguments, outputs).map(Ok)
     }
 
     fn feed(

@@ -199,6 +199,7 @@ operators! {
     L2Normalize, PRelu, Difference, DropoutDoMask, RunningSum, ConvolutionTranspose, Opaque,
     CountReplicas,
     Fill, Range, Constant, Random, RandomBlock,
+    NonZero, FirstEqual,
     Optimizer, CountStep,
     Micro, Accumulate, GradientOf, Anew,
     Duplicate, Transfer, ShardLike, Constrain, Guard, Communicate,

@@ -6,6 +6,7 @@ from sporeling import _checks, common, context, ops
 from sporeling._autodiff import grad as grad
 from sporeling._autodiff import value_and_grad as value_and_grad
 from sporeling._cluster import Cluster as Cluster
+from sporeling._compile_history import compilations as compilations
 from sporeling._explain import explain as explain
 from sporeling._layout import Layout as Layout
 from sporeling._native import __version__ as __version__
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
 _LAZY_MODULES = ("communication", "dataset", "nn", "parallel", "runtime", "train")
 
 __all__ = ["common", "context", "explain", "grad", "nn", "ops", "runtime", "tensor"]
-__all__ += ["Cluster", "Layout", "profile", "recompute", "shard", "value_and_grad"]
+__all__ += ["Cluster", "Layout", "compilations", "profile", "recompute", "shard", "value_and_grad"]
 __all__ += common.__all__
 __all__ += context.__all__
 

@@ -9,6 +9,7 @@ from typing import Any
 from sporeling import _checks, _dump, _native, _state
 from sporeling._compile import GraphCache
 from sporeling._gradient_marks import marked
+from sporeling._hooks import apply_hooks
 from sporeling._native import Function, Tensor
 from sporeling._structure import map_tensors, tensors_in
 from sporeling.common.parameter import Parameter
@@ -105,6 +106,9 @@ class Gradient:
     def __repr__(self) -> str:
         return self.__name__
 
+    def _own_graphs(self) -> list[GraphCache | None]:
+        return [self._graphs]
+
     def _traced_state(self) -> object:
         return self._fn, self._weights
 
@@ -119,6 +123,7 @@ class Gradient:
                 raise TypeError("With sens_param=True, the last argument must be the seed.")
         values = [*args, *kwargs.values()]
         positions = self._tensor_positions(values)
+        given = [values[position] for position in positions]
         with _native.Tape() as tape:
             for position in positions:
                 values[position] = tape.watch_argument(values[position])
@@ -128,7 +133,7 @@ class Gradient:
         outputs = tensors_in(self._differentiated(result))
         found = tape.gradients(outputs, None if seed is None else _seeds(seed, outputs))
         of_weights = with_zeros_for(frozen, self._weights, found[len(positions) :])
-        gradients = self._arrange(positions, found[: len(positions)], of_weights)
+        gradients = self._arrange(positions, apply_hooks(given, found[: len(given)]), of_weights)
         if not self._has_aux:
             return (result, gradients) if self._with_value else gradients
         aux = map_tensors(lambda tensors: [*map(_stop_gradient, tensors)], tuple(result[1:]))
@@ -177,6 +182,9 @@ def watch_weights(tape: _native.Tape, weights: Sequence[Tensor]) -> list[int]:
 def with_zeros_for(
     frozen: list[int], weights: Sequence[Tensor], gradients: list[Tensor]
 ) -> list[Tensor]:
+    """The weights' finished gradients, given those of the weights that were watched."""
+    if _state.hooked:
+        apply_hooks([w for at, w in enumerate(weights) if at not in frozen], gradients)
     for position in frozen:
         gradients.insert(position, _full_like(weights[position], 0, None))
     return marked(weights, gradients) if _state.sharded else gradients

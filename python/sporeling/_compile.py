@@ -6,14 +6,18 @@ see: the arguments that are not tensors, and the state that the function reads.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable
+from collections import deque
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import partial
 from types import MethodType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sporeling import _compile_files, _dump, _glue, _native, _services, _state
-from sporeling._compile_survey import Probe, Survey
-from sporeling._compile_trace import Recording, Untraceable, refuse_replay, users_line
+from sporeling._compile_history import Compilation, engine_history, signature_change
+from sporeling._compile_print import Line, Printer
+from sporeling._compile_probes import ArgumentCopies, Probe
+from sporeling._compile_survey import Survey
+from sporeling._compile_trace import Recording, refuse_replay, users_line
 from sporeling._native import Program, Tensor
 from sporeling._state import DUMP_VARIABLE, environment
 from sporeling._structure import Structure, flatten, objects_in, rebuild
@@ -24,11 +28,27 @@ if TYPE_CHECKING:
 
 _MAX_SIGNATURES = 64
 _MAX_VARIANTS = 8
+_MAX_HISTORY = 100
+_MAX_WRITTEN = 4096
 # After this many new variants in a row, one is compiled only when it comes up a second time.
 _MAX_MISSES = 16
 _RUNS_EAGERLY = "runs eagerly"
 
 _Arguments = tuple[Any, ...]
+
+
+class _Ran(NamedTuple):
+    """Stands for the structure of a result that was computed eagerly."""
+
+    result: Any
+    copies: ArgumentCopies
+
+
+class _Printing(NamedTuple):
+    """The structure of a result, which is followed by the tensors that the lines print."""
+
+    structure: Structure
+    lines: list[Line]
 
 
 class GraphCache:
@@ -44,6 +64,7 @@ class GraphCache:
         self._variants: dict[Hashable, list[_Variant]] = {}
         self.latest: Program | None = None  # The program that was compiled last.
         self.latest_signature: Any = 0
+        self._past: deque[tuple[int, Compilation]] = deque(maxlen=_MAX_HISTORY)
         self._misses = 0
         self._notes: set[str] = set()
 
@@ -73,20 +94,32 @@ class GraphCache:
             variant = self._select(signature)
             if self._misses > _MAX_MISSES and not _state.sharded:
                 variant.epoch = None
-                reason = "an argument that is not a tensor, or an attribute, changes on every call"
-                self.note(_RUNS_EAGERLY, f"{reason} ({users_line()}); pass it as a Tensor")
-                return self._run_eagerly(args, kwargs)
-        if variant.obstacle is None:
-            try:
-                outputs, structure = variant.compiled.call(tensors, variant.trace, self._compiled)
-            except Untraceable as obstacle:
-                variant.obstacle = str(obstacle)
-            else:
-                return outputs[0] if structure is None else rebuild(structure, iter(outputs))
-        if _state.sharded:
-            raise self._refusal(variant.obstacle)
-        self.note(_RUNS_EAGERLY, variant.obstacle)
-        return self._run_eagerly(args, kwargs)
+                reason = f"an argument or attribute changes on every call ({users_line()})"
+                return self._put_off(variant, f"{reason}; pass it as a Tensor", args, kwargs)
+        if _state.hooked and any(id(tensor) in _state.hooked for tensor in tensors):
+            return self._put_off(variant, f"an argument has a hook ({users_line()})", args, kwargs)
+        try:
+            outputs, structure = variant.compiled.call(tensors, variant.trace, self._compiled)
+        except BaseException:
+            variant.has_printed = False
+            raise
+        if structure is None:
+            return outputs[0]
+        if type(structure) is _Ran:
+            if _RUNS_EAGERLY not in self._notes:
+                obstacles = [entry.eager for _, entry in variant.history() if entry.eager]
+                if obstacles:
+                    self.note(_RUNS_EAGERLY, obstacles[-1])
+            structure.copies.write_back(args, kwargs)
+            return structure.result
+        remaining = iter(outputs)
+        if type(structure) is not _Printing:
+            return rebuild(structure, remaining)
+        result = rebuild(structure.structure, remaining)
+        has_printed, variant.has_printed = variant.has_printed, False
+        for line in () if has_printed else structure.lines:
+            line.show(remaining)
+        return result
 
     def compile(self, args: _Arguments, kwargs: dict[str, Any], global_shapes: bool = True) -> bool:
         """Compiles without running, and says whether the program is new."""
@@ -114,16 +147,35 @@ class GraphCache:
             self._notes.add(fact)
             _glue.note(f"{self._name()} {fact}: {detail}.")
 
+    def history(self) -> list[tuple[int, Compilation]]:
+        """The calls that could not be replayed, with numbers that grow over time."""
+        kept = (variant for variants in self._variants.values() for variant in variants)
+        return sorted([*self._past, *(entry for v in kept for entry in v.history())])[
+            -_MAX_HISTORY:
+        ]
+
     def stop_tracing(self) -> None:
-        """The engine has fallen back and said so. Each new variant would say it again."""
+        """A function that changes its own attributes has fallen back, as each variant would."""
         self._misses = _MAX_MISSES
-        self._notes.add(_RUNS_EAGERLY)
+
+    def _put_off(
+        self, variant: _Variant, why: str, args: _Arguments, kwargs: dict[str, Any]
+    ) -> Any:
+        """Runs the function eagerly, for a reason that the engine does not know."""
+        if _state.sharded:
+            raise RuntimeError(f"{self._name()} cannot be compiled: {why}.")
+        if not self._past or self._past[-1][1].eager != why:
+            now = _services.ask(variant.compiled, "history")["now"]
+            self._past.append((now, Compilation(variant.reason, users_line(), 0, 0, why)))
+        self.note(_RUNS_EAGERLY, why)
+        return self._run_eagerly(args, kwargs)
 
     def _select(self, signature: Hashable) -> _Variant:
+        latest = next(reversed(self._variants), None)
         variants = self._variants.pop(signature, [])
         self._variants[signature] = variants
         if len(self._variants) > _MAX_SIGNATURES:
-            del self._variants[next(iter(self._variants))]
+            self._forget(self._variants.pop(next(iter(self._variants))))
         surveys: dict[tuple[int, ...], Survey] = {}
         for variant in variants:
             roots = tuple(map(id, variant.roots))
@@ -139,20 +191,23 @@ class GraphCache:
             # A variant that is not traced cannot find the cells it reaches by itself.
             is_put_off = variants and self._misses > _MAX_MISSES
             variant = _Variant(self, signature, variants[0].roots if is_put_off else ())
-        variants[:] = [variant, *(other for other in variants if not other.is_spent)]
-        del variants[_MAX_VARIANTS:]
+            if variants:
+                change = variants[0].survey.change_to(variants[0].roots)
+                variant.reason = change or "the last call changed what it reads"
+            elif latest is not None and latest != signature:
+                variant.reason = signature_change(latest, signature)
+        kept = [other for other in variants if not other.is_spent][: _MAX_VARIANTS - 1]
+        self._forget(other for other in variants if other not in kept)
+        variants[:] = [variant, *kept]
         return variant
+
+    def _forget(self, variants: Iterable[_Variant]) -> None:
+        self._past.extend(entry for v in variants if v.was_called for entry in v.history())
 
     def _compile_only(
         self, variant: _Variant, tensors: list[Tensor], *, global_shapes: bool
     ) -> tuple[Program, bool]:
-        def trace(stand_ins: list[Tensor]) -> tuple[list[Tensor], Structure]:
-            return variant.trace(stand_ins, keeps_changes=False)
-
-        try:
-            return variant.compiled.compile(tensors, trace, global_shapes)
-        except Untraceable as obstacle:
-            raise self._refusal(str(obstacle)) from None
+        return variant.compiled.compile(tensors, partial(variant.trace, runs=False), global_shapes)
 
     def _run_eagerly(self, args: _Arguments, kwargs: dict[str, Any]) -> Any:
         recording = Recording(None, [])
@@ -170,9 +225,6 @@ class GraphCache:
         if _state.sharded:
             _services.ask(program, "save_files")
 
-    def _refusal(self, obstacle: str | None) -> RuntimeError:
-        return RuntimeError(f"{self._name()} cannot be compiled: {obstacle}.")
-
     def _name(self) -> str:
         named = self.function if self.cell is None else self.cell
         return repr(getattr(named, "__name__", type(named).__name__))
@@ -186,8 +238,9 @@ class _Variant:
     ) -> None:
         self._cache, self._signature = cache, signature
         self.compiled = _native.Compiled()
-        self.obstacle: str | None = None
-        self.is_spent = False
+        self.reason = "first call"
+        self.is_spent = self.was_called = False
+        self.has_printed = False  # Whether the call in progress printed while it was traced.
         arguments = () if isinstance(signature, int) else objects_in(signature)
         self.roots = [*roots] or [cache.function, *arguments]
         self.adopt(Survey(self.roots, cache.written))
@@ -203,46 +256,83 @@ class _Variant:
                 return False
         return True
 
-    def trace(
-        self, tensors: list[Tensor], keeps_changes: bool = True
-    ) -> tuple[list[Tensor], Structure]:
-        cache = self._cache
+    def history(self) -> Iterator[tuple[int, Compilation]]:
+        return engine_history(self.compiled, self._signature, self.reason)
+
+    def trace(self, tensors: list[Tensor], runs: bool = True) -> tuple[list[Tensor], Structure]:
+        """Runs the function for the engine. Unless the call `runs`, its changes are undone."""
+        cache, self.was_called = self._cache, True
         cache.latest_signature = self._signature
         if isinstance(self._signature, int):
             args, kwargs = tuple(tensors), {}
         else:
             args, kwargs = rebuild(self._signature, iter(tensors))
-        outputs: list[Tensor] = []
+        copies = ArgumentCopies(args, kwargs)
         if not _native.is_tracing():
-            return outputs, flatten(cache._run_eagerly(args, kwargs), outputs)
-        survey = Survey(self.roots, cache.written)
-        recording = Recording(survey, self.roots)
+            return [], _Ran(cache._run_eagerly(args, kwargs), copies)
+        if self.epoch != _state.epoch or not self.probes_pass():
+            self.adopt(Survey(self.roots, cache.written))
+        survey, epoch = self.survey, _state.epoch
+        for generator in survey.generators:
+            generator.before = generator.state()
+        printer = Printer(at_once=runs and not _state.sharded)
+        recording = Recording(survey, self.roots, printer)
         try:
-            structure = flatten(recording.run(cache.run, (recording, args, kwargs), {}), outputs)
-            for result in objects_in(structure):
-                if result not in survey:
-                    refuse_replay(f"it returns an object of type {type(result).__name__}")
-        except Untraceable:
-            keeps_changes = False
+            with printer:
+                result = recording.run(cache.run, (recording, args, kwargs), {})
+            outputs, structure = _replayable(result, survey, copies)
+        except Exception:
+            if runs and not printer.at_once:
+                printer.show_texts()
             raise
         finally:
-            self.is_spent |= recording.changed_attributes()
-            self._excuse_own_writes(survey, keeps_changes)
-            if not keeps_changes:
-                recording.restore_attributes()
-                survey.restore()
-            elif self.is_spent and not _native.is_tracing():
-                cache.stop_tracing()
-            self.adopt(Survey(self.roots, cache.written))
+            self._take_stock(recording, epoch, runs)
+        if not _native.is_tracing():
+            return [], _Ran(result, copies)
+        if printer.lines:
+            self.has_printed = printer.at_once
+            return outputs + printer.tensors, _Printing(structure, printer.lines)
         return outputs, structure
 
-    def _excuse_own_writes(self, before: Survey, keeps_changes: bool) -> None:
-        """Stops probing what the function changed, since each trace would undo the last."""
-        for probe, keys in before.changes():
-            self._cache.written.update(dict.fromkeys(keys, probe))
-            if keeps_changes and _native.is_tracing():
-                detail = f"that happens only while it is traced ({users_line()})"
-                self._cache.note(f"changes {probe.description}", detail)
+    def _take_stock(self, recording: Recording, epoch: int, runs: bool) -> None:
+        """Stops probing what the function has changed, since each trace would undo the last."""
+        cache, survey = self._cache, self.survey
+        self.is_spent |= recording.changed_attributes()
+        changes = [*survey.changes()]
+        if len(cache.written) > _MAX_WRITTEN:
+            cache.written.clear()
+        for probe, keys in changes:
+            cache.written.update(dict.fromkeys(keys, probe))
+        if not runs:
+            recording.restore_attributes()
+            survey.restore()
+        elif _native.is_tracing():
+            facts = [f"changes {probe.description}" for probe, _ in changes]
+            if any(generator.state() != generator.before for generator in survey.generators):
+                facts.append("draws from Python's or NumPy's random numbers")
+            for fact in facts:
+                cache.note(fact, f"that happens only while it is traced ({users_line()})")
+        elif self.is_spent:
+            cache.stop_tracing()
+        is_stale = changes or epoch != _state.epoch
+        self.adopt(Survey(self.roots, cache.written) if is_stale else survey)
+
+
+def _replayable(result: Any, survey: Survey, copies: ArgumentCopies) -> tuple[list[Tensor], Any]:
+    """The tensors and the structure of `result`. Ends the trace if a replay would be wrong."""
+    outputs: list[Tensor] = []
+    structure = flatten(result, outputs, kept=Parameter)
+    if any(isinstance(x, Parameter) and x not in survey for x in objects_in(structure)):
+        structure = flatten(result, outputs := [])
+    for value in objects_in(structure):
+        if value not in survey:
+            refuse_replay(f"returns an object of type {type(value).__name__}")
+    if copies.have_changed():
+        refuse_replay("changes a list, a dict or an array among its arguments")
+    for probe, _ in survey.changes():
+        if probe.took_tensor():
+            refuse_replay(f"stores a tensor in {probe.description}")
+    return outputs, structure
 
 
 def _split(args: _Arguments, kwargs: dict[str, Any]) -> tuple[Hashable, list[Tensor]]:
@@ -294,6 +384,9 @@ class Jitted:
 
     def __repr__(self) -> str:
         return f"jit({self.__wrapped__!r})"
+
+    def _own_graphs(self) -> list[GraphCache | None]:
+        return [self._graphs]
 
     def _traced_state(self) -> object:
         return self.__wrapped__

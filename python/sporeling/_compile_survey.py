@@ -10,16 +10,32 @@ from __future__ import annotations
 import sys
 from collections import deque
 from collections.abc import Collection, Hashable, Iterable, Iterator
-from functools import partial
-from operator import is_
-from types import CellType, CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
-from typing import Any, Protocol, cast
+from functools import lru_cache, partial
+from types import (
+    BuiltinMethodType,
+    CodeType,
+    FunctionType,
+    MemberDescriptorType,
+    MethodType,
+    ModuleType,
+    SimpleNamespace,
+)
+from typing import Any
 
-from sporeling import context
+from sporeling import _state, context
+from sporeling._compile_history import change
+from sporeling._compile_probes import (
+    ArrayProbe,
+    Attribute,
+    ContainerProbe,
+    Generator,
+    Probe,
+    Variable,
+)
 from sporeling._native import Tensor
 from sporeling._structure import is_array, value_key
 
-_UNBOUND = object()
+_STATE_OF = "the state of "
 
 
 class Survey:
@@ -28,6 +44,7 @@ class Survey:
     def __init__(self, roots: Iterable[object], ignored: Collection[Hashable]) -> None:
         self.marks: list[object] = [context.get_context("reserve_class_name_in_scope")]
         self.probes: dict[Hashable, Probe] = {}
+        self.generators: list[Generator] = []
         self._ignored = ignored
         self._muted: dict[Hashable, Probe] = {}
         self._seen: dict[int, object] = {}
@@ -42,11 +59,27 @@ class Survey:
         while pending:
             pending.extend(self._visit(pending.pop()))
 
+    def change_to(self, roots: Iterable[object]) -> str | None:
+        """Says what differs in a new survey of `roots`, if anything does."""
+        new = Survey((), self._ignored)
+        if new.marks[0] != self.marks[0]:
+            return "the context changed"
+        pending: list[tuple[str, object]] = [("what it reads", root) for root in roots][::-1]
+        while pending:
+            (label, value), start = pending.pop(), len(new.marks)
+            children = [*new._visit(value)]
+            before, after = self.marks[start : len(new.marks)], new.marks[start:]
+            if before != after:
+                values = (_value_of(marks[0]) if marks else ... for marks in (before, after))
+                return f"{label} {change(*values)}"
+            pending += _labelled(label, value, children)
+        return None
+
     def changes(self) -> Iterator[tuple[Probe, list[Hashable]]]:
         """Each probe that fails, with the keys under which later surveys can ignore it."""
         for key, probe in self.probes.items():
             if not probe.is_unchanged():
-                entries = probe.changed_entries() if isinstance(probe, _Container) else ()
+                entries = probe.changed_entries() if isinstance(probe, ContainerProbe) else ()
                 yield probe, [key, *((key, entry) for entry in entries)]
 
     def restore(self) -> None:
@@ -60,8 +93,10 @@ class Survey:
         if type(value) is str:  # Half of all values are the names of attributes.
             self.marks.append(value)
             return ()
+        if isinstance(value, Variable):
+            return (value.before,)
         if is_array(value):
-            array = _Array(value)
+            array = ArrayProbe(value)
             self.marks.append(array.before if self._follows(id(value), array) else None)
             return ()
         if (key := value_key(value)) is not None:
@@ -72,6 +107,9 @@ class Survey:
             return value
         if isinstance(value, MethodType):
             return value.__self__, value.__func__
+        if isinstance(value, BuiltinMethodType) and not isinstance(value.__self__, ModuleType):
+            self.marks.append(value.__name__)
+            return (value.__self__,)
         is_container = isinstance(value, list | set | dict | deque)
         if value in self or not is_container:
             self.marks.append(id(value))
@@ -80,16 +118,18 @@ class Survey:
         self._seen[id(value)] = value
         if not is_container:
             return self._visit_object(value)
-        container = _Container(value)
+        container = ContainerProbe(value)
         if self._follows(id(value), container):
             self.marks.append((type(value), len(value)))
             return container.before
         # The function writes to some entries of this dict, and may still read the others.
         is_dict = isinstance(value, dict)
-        return self._values_of(_Variable(value, key) for key in value) if is_dict else ()
+        return self._values_of(Variable(value, key) for key in value) if is_dict else ()
 
     def _visit_object(self, value: Any) -> Iterable[object]:
         kind = type(value)
+        if isinstance(value, Tensor):
+            self.marks.append(id(value) in _state.hooked)
         if hasattr(kind, "_traced_state"):
             return (value._traced_state(),)
         if hasattr(kind, "_fingerprint"):
@@ -98,28 +138,56 @@ class Survey:
             return self._visit_variables(value) if _is_users(value.__module__) else ()
         elif isinstance(value, partial):
             return value.func, value.args, value.keywords
-        elif _is_record(value):
-            return (vars(value), *methods_of(kind))
-        elif hasattr(kind, "__dataclass_fields__") and _is_users(kind.__module__):
-            fields = (_Slot(value, name) for name in kind.__dataclass_fields__)
-            return (*self._values_of(fields), *methods_of(kind))
+        elif isinstance(value, type):
+            return self._visit_class(value)
+        elif _is_generator(kind):
+            self.generators.append(Generator(value))
+        elif _is_record(value) or _is_users(kind.__module__):
+            slots = self._values_of(Attribute(value, name) for name in _slots_of(kind))
+            return (*([vars(value)] if _is_record(value) else ()), *slots, kind)
         return ()
+
+    def _visit_class(self, kind: type) -> Iterator[object]:
+        """Follows the methods and the plain attributes that the user wrote for `kind`."""
+        for base in kind.__mro__:
+            for name, member in vars(base).items() if _is_users(base.__module__) else ():
+                if isinstance(member, property):
+                    member = member.fget
+                elif isinstance(member, staticmethod | classmethod):
+                    member = member.__func__
+                if isinstance(member, FunctionType):
+                    yield from (member,) if name != "__init__" else ()
+                elif hasattr(type(member), "_traced_state") and hasattr(type(member), "__get__"):
+                    yield member
+                elif not name.startswith(("__", "_abc_")) and not hasattr(type(member), "__get__"):
+                    yield from self._values_of([Attribute(base, name)])
 
     def _visit_variables(self, function: FunctionType) -> Iterator[object]:
         code, namespace = function.__code__, function.__globals__
-        variables = [_Variable(namespace, n) for n in _global_names(code) if n in namespace]
-        variables += map(_Variable, function.__closure__ or (), code.co_freevars)
+        global_names, attribute_names = _names(code)
+        variables = [Variable(namespace, name) for name in global_names if name in namespace]
+        variables += map(Variable, function.__closure__ or (), code.co_freevars)
+        modules: set[ModuleType] = set()
+        for variable in variables:  # It grows, as modules lead to their attributes.
+            if isinstance(module := variable.before, ModuleType) and module not in modules:
+                modules.add(module)
+                if _is_users(module.__name__):
+                    members = vars(module)
+                    variables += (Variable(members, n) for n in attribute_names if n in members)
+                else:
+                    yield from _generators_of(module, attribute_names)
         yield from self._values_of(variables)
         yield function.__defaults__
         yield function.__kwdefaults__
+        yield vars(function) or None
 
-    def _values_of(self, variables: Iterable[_Variable]) -> Iterator[object]:
+    def _values_of(self, variables: Iterable[Variable]) -> Iterator[Variable]:
         for variable in variables:
             value = variable.before
             is_library_class = isinstance(value, type) and not _is_users(value.__module__)
             is_fixed = is_library_class or isinstance(value, ModuleType)
             if not is_fixed and self._follows((id(variable.holder), variable.name), variable):
-                yield variable.before
+                yield variable
 
     def _follows(self, key: Hashable, probe: Probe) -> bool:
         is_followed = key not in self._ignored
@@ -127,111 +195,22 @@ class Survey:
         return is_followed
 
 
-class Probe(Protocol):
-    """Remembers a value that can change unannounced. It keeps the holder alive."""
+def _generators_of(module: ModuleType, attribute_names: Collection[str]) -> Iterator[object]:
+    """The generator behind `random` or `numpy.random`, if code that names `module` may use it."""
+    name = module.__name__
+    if name == "random":
+        yield module.random.__self__
+    elif name == "numpy.random" or (name == "numpy" and "random" in attribute_names):
+        from numpy import random
 
-    description: str
-
-    def is_unchanged(self) -> bool: ...
-    def restore(self) -> None: ...
-
-
-class _Array:
-    description = "a NumPy array"
-
-    def __init__(self, array: Any) -> None:
-        self.holder, self.before = array, value_key(array)
-
-    def is_unchanged(self) -> bool:
-        return value_key(self.holder) == self.before
-
-    def restore(self) -> None:
-        import numpy as np
-
-        _, dtype, shape, data = cast(Any, self.before)
-        self.holder[...] = np.frombuffer(data, dtype).reshape(shape)
+        yield random.rand.__self__  # type: ignore[attr-defined]
 
 
-class _Container:
-    def __init__(self, container: Any) -> None:
-        self.holder, self.before = container, _contents(container)
-        self.description = f"a {type(container).__name__}"
-
-    def is_unchanged(self) -> bool:
-        now = _contents(self.holder)
-        return len(now) == len(self.before) and all(map(is_, now, self.before))
-
-    def changed_entries(self) -> list[Hashable]:
-        if not isinstance(self.holder, dict):
-            return []
-        before = self._entries()
-        return [key for key, value in self.holder.items() if before.get(key, _UNBOUND) is not value]
-
-    def restore(self) -> None:
-        self.holder.clear()
-        if isinstance(self.holder, dict):
-            self.holder.update(self._entries())
-        elif isinstance(self.holder, list | deque):
-            self.holder.extend(self.before)
-        else:
-            self.holder.update(self.before)
-
-    def _entries(self) -> dict[object, object]:
-        half = len(self.before) // 2
-        return dict(zip(self.before[:half], self.before[half:], strict=True))
-
-
-class _Variable:
-    """An entry of a dict, such as a global, or a variable of a closure."""
-
-    def __init__(self, holder: dict[str, object] | CellType, name: str) -> None:
-        self.holder, self.name = holder, name
-        self.before = self._read()
-        self.description = f"the variable {name!r}"
-
-    def is_unchanged(self) -> bool:
-        return self._read() is self.before
-
-    def restore(self) -> None:
-        if isinstance(self.holder, dict):
-            self.holder[self.name] = self.before
-        elif self.before is not _UNBOUND:
-            self.holder.cell_contents = self.before
-
-    def _read(self) -> object:
-        if isinstance(self.holder, dict):
-            return self.holder.get(self.name, _UNBOUND)
-        try:
-            return self.holder.cell_contents
-        except ValueError:
-            return _UNBOUND
-
-
-class _Slot(_Variable):
-    """A field of a dataclass that has no `__dict__`."""
-
-    def __init__(self, holder: Any, name: str) -> None:
-        super().__init__(holder, name)
-
-    def restore(self) -> None:
-        object.__setattr__(self.holder, self.name, self.before)
-
-    def _read(self) -> object:
-        return getattr(self.holder, self.name, _UNBOUND)
-
-
-def methods_of(kind: type) -> Iterator[object]:
-    """The methods that the user wrote for `kind`. They can read globals and closures."""
-    for base in kind.__mro__:
-        if _is_users(base.__module__):
-            for name, member in vars(base).items():
-                if isinstance(member, property):
-                    member = member.fget
-                elif isinstance(member, staticmethod | classmethod):
-                    member = member.__func__
-                is_method = isinstance(member, FunctionType) or hasattr(member, "_traced_state")
-                if is_method and name != "__init__":
-                    yield member
+def _value_of(mark: object) -> object:
+    """The plain value that a mark stands for, or `...`."""
+    if type(mark) is tuple and len(mark) == 2 and mark[0] in (bool, int, float, type(None)):
+        return float(mark[1]) if mark[0] is float else mark[1]
+    return mark if type(mark) is str else ...
 
 
 def _is_users(module: str | None) -> bool:
@@ -250,24 +229,47 @@ def _is_record(value: object) -> bool:
     return isinstance(value, SimpleNamespace) or module == "argparse" or _is_users(module)
 
 
-def _contents(container: Any) -> tuple[object, ...]:
-    return (*container, *container.values()) if isinstance(container, dict) else tuple(container)
+def _slots_of(kind: type) -> Iterator[str]:
+    for base in kind.__mro__:
+        if _is_users(base.__module__):
+            yield from (
+                n for n, member in vars(base).items() if type(member) is MemberDescriptorType
+            )
 
 
-_names_by_code: dict[CodeType, tuple[str, ...]] = {}
-_MAX_REMEMBERED_CODES = 4096
+def _is_generator(kind: type) -> bool:
+    name = kind.__module__.removeprefix("numpy.random."), kind.__name__
+    return name in (("random", "Random"), ("mtrand", "RandomState"), ("_generator", "Generator"))
 
 
-def _global_names(code: CodeType) -> tuple[str, ...]:
-    """The globals that `code` reads. `co_names` would mix them with attribute names."""
-    if code not in _names_by_code:
-        from dis import get_instructions
+def _labelled(label: str, value: Any, children: list[Any]) -> list[tuple[str, object]]:
+    """What to call each of the things that `value`, itself called `label`, leads to."""
+    owner = type(value).__name__
+    if hasattr(type(value), "construct"):
+        return [(f"{_STATE_OF}{owner}", child) for child in children]
+    if isinstance(value, Tensor):
+        label = f"the parameter {getattr(value, 'name', '')!r}"
+    elif _is_record(value):
+        label = f"{_STATE_OF}{owner}"
+    elif label.startswith(_STATE_OF) and type(value) is tuple and [*map(type, value[:1])] == [str]:
+        label = f"attribute {value[0]} of {label.removeprefix(_STATE_OF)}"
+    elif isinstance(value, dict) and len(children) == 2 * len(value):
+        is_state, owner = label.startswith(_STATE_OF), label.removeprefix(_STATE_OF)
+        names = [f"attribute {key} of {owner}" if is_state else label for key in value]
+        return [*zip(names * 2, children, strict=True)]
+    return [(c.description if isinstance(c, Variable) else label, c) for c in children]
 
-        names = [step.argval for step in get_instructions(code) if step.opname == "LOAD_GLOBAL"]
-        for constant in code.co_consts:
-            if isinstance(constant, CodeType):
-                names += _global_names(constant)
-        if len(_names_by_code) >= _MAX_REMEMBERED_CODES:
-            _names_by_code.clear()
-        _names_by_code[code] = tuple(dict.fromkeys(names))
-    return _names_by_code[code]
+
+@lru_cache(maxsize=4096)
+def _names(code: CodeType) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The globals that `code` uses, and all its names, among which are those of attributes."""
+    from dis import get_instructions
+
+    uses = ("LOAD_GLOBAL", "STORE_GLOBAL")
+    globals_ = [step.argval for step in get_instructions(code) if step.opname in uses]
+    names = [*code.co_names]
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            globals_ += _names(constant)[0]
+            names += _names(constant)[1]
+    return tuple(dict.fromkeys(globals_)), tuple(dict.fromkeys(names))

@@ -14,19 +14,20 @@ from sporeling._scopes import Scopes
 from sporeling._structure import tensors_in, value_key
 
 if TYPE_CHECKING:
+    from sporeling._compile_print import Printer
     from sporeling.nn.cell import Cell
 
 _ABSENT = object()
-
-
-class Untraceable(BaseException):
-    """Unwinds a trace that a replay could not match. The user's `except Exception` lets it by."""
+_abandon = _native.Function("abandon_trace")
 
 
 class Recording:
     """One run of a compiled function's code. Without a survey, the run is eager."""
 
-    def __init__(self, survey: Survey | None, roots: list[object]) -> None:
+    def __init__(
+        self, survey: Survey | None, roots: list[object], printer: Printer | None = None
+    ) -> None:
+        self.printer = printer
         self._survey = survey
         self._roots = roots
         self._scopes = _state.thread.scopes or (None if survey is None else Scopes())
@@ -68,7 +69,7 @@ class Recording:
         if value is before:
             return
         if tensors_in(value) or hasattr(value, "_cells"):
-            refuse_replay(f"it stores tensors in the attribute {name!r} of {type(cell).__name__}")
+            refuse_replay(f"stores tensors in the attribute {name!r} of {type(cell).__name__}")
         self._overwritten.setdefault((id(cell), name), (cell, before))
 
     def changed_attributes(self) -> bool:
@@ -88,9 +89,8 @@ class Recording:
 
 
 def refuse_replay(reason: str) -> None:
-    """Gives up the trace, if one is being taken, because a replay would leave something out."""
-    if _native.is_tracing():
-        raise Untraceable(f"{reason} ({users_line()})")
+    """Goes on eagerly, if a trace is being taken. `reason` completes "because it"."""
+    _abandon(reason)
 
 
 def users_line() -> str:

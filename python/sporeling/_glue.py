@@ -16,6 +16,10 @@ def note(text: str) -> None:
         print(f"sporeling: {text}", file=sys.stderr)
 
 
+def is_ours(frame: FrameType) -> bool:
+    return frame.f_code.co_filename.startswith(_PACKAGE)
+
+
 def users_line() -> tuple[str, int]:
     """The innermost line that is running outside this package."""
     frame: FrameType = sys._getframe()

@@ -188,7 +188,10 @@ def custom_gradient(
     outputs: list[Tensor],
     backward: Callable[[list[Tensor]], list[Tensor | None]],
 ) -> list[Tensor]:
-    """Aliases of `outputs` whose gradients reach `inputs` through `backward` alone."""
+    """Aliases of `outputs` whose gradients reach `inputs` through `backward` alone.
+
+    With no inputs, `backward` is a hook that replaces the whole gradient of each output itself.
+    """
 
 _Trace = Callable[[list[Tensor]], tuple[list[Tensor], Any]]
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from sporeling._compile_trace import Recording
+    from sporeling._hooks import TensorHook
     from sporeling._native import Dump
     from sporeling._scopes import Scopes
 
@@ -25,6 +26,9 @@ sharded = False
 
 intercepts: set[object] = set()
 """Empty while calling a cell means only calling its `construct`, on every thread."""
+
+hooked: dict[int, list[TensorHook]] = {}
+"""The hooks that stay on tensors, by each tensor's `id`."""
 
 dump: Dump | None = None
 """The dump that is on."""

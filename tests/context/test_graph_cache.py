@@ -375,5 +375,5 @@ def test_sharded_cell_compiles_in_pynative_mode_and_refuses_hooks():
     assert dense(ops.ones((2, 4))).asnumpy().tolist() == [[4] * 6] * 2
     assert dense.parameter_layout_dict["weight"] == ([2], [0, -1], [3, 4], 0, True, "")
     dense.register_forward_hook(print)
-    with pytest.raises(RuntimeError, match=r"hook.*test_graph_cache.py:\d+"):
+    with pytest.raises(RuntimeError, match=r"(?s)hook.*test_graph_cache.py:\d+"):
         dense(ops.ones((2, 4)))

@@ -121,3 +121,44 @@ def test_changes_behind_properties_slots_and_classes_are_seen():
     results.append(float(net(x)))
     layer = nn.Identity
     assert [*results, float(net(x))] == [2, 12, 16, 116, 113]
+
+
+def test_results_share_elements_as_they_do_eagerly(mode):
+    weight = Parameter(ops.zeros(2))
+
+    def function(x):
+        y = x + 1
+        return x, x[1:], y, y[::-1], weight, weight[:1]
+
+    compiled, table = mode(function), ops.zeros((3, 2))
+    for row in range(3):
+        same, tail, y, flipped, own, head = compiled(table[row])
+        same[0], tail[0], flipped[0], head[0] = 1, row + 2, 9, row
+        assert (y.tolist(), float(weight[0])) == ([1, 9], row) and own is weight
+    assert table.tolist() == [[1, 2], [1, 3], [1, 4]]
+
+
+def test_each_way_of_sharing_a_written_tensor_gets_a_graph():
+    kept = ops.zeros(2)
+
+    def step(x, y):
+        x[0] += 1
+        return y + kept
+
+    compiled, a, b, pool = ms.jit(step), ops.zeros(2), ops.zeros(2), ops.zeros(3)
+    calls = [(a, b), (b, b), (kept, a), (pool[1:], pool[:2])]
+    results = [compiled(*arguments).tolist() for arguments in calls * 2]
+    assert results == [[0, 0], [1, 0], [2, 0], [1, 1], [2, 0], [3, 0], [4, 0], [2, 2]]
+    assert [entry.eager for entry in ms.compilations(compiled)] == [None] * 4
+
+
+def test_arguments_that_are_only_read_may_lie_anywhere():
+    compiled, data = ms.jit(lambda x, y: y - x), ops.arange(9) ** 2
+    assert [int(compiled(data[n : n + 2], data[n + 1 : n + 3])[0]) for n in range(3)] == [1, 3, 5]
+    assert len(ms.compilations(compiled)) == 1
+
+
+def test_a_copy_from_before_the_gradient_is_not_the_weight(mode):
+    weight = Parameter(Tensor([3.0]))
+    anchor = ops.cast(weight, ms.float32)
+    assert float(mode(ms.grad(lambda: weight * anchor, None, weight))()) == 3

@@ -23,6 +23,13 @@ SPECIAL = given([[0.0, np.nan], [np.inf, -np.inf], [1.0, -1.0], [1e308, 5e-324]]
 SHARES = Input(lambda rng: rng.dirichlet([1, 1, 1], 4))
 WEIGHTS = real(3, low=0.5)
 
+
+def first_seen(x):
+    places = {}
+    inverse = [places.setdefault(element, len(places)) for element in x.ravel().tolist()]
+    return np.array([*places], x.dtype), np.int32(inverse).reshape(x.shape)
+
+
 ARITHMETIC = [
     Case("neg", np.negative, X),
     Case("abs", np.abs, X),
@@ -297,6 +304,11 @@ SELECTION = [
     Case("masked_fill", lambda x, m: np.where(m, 1, x), INTS, BOOLS, 1.5),
     Case("nonzero", np.argwhere, SMALL),
     Case("nonzero", np.nonzero, BOOLS, as_tuple=True),
+    Case("nonzero", np.argwhere, SPECIAL),
+    Case("masked_select", lambda x, m: x[:, m].ravel(), X, given([True, False, True])),
+    Case("unique", first_seen, whole(4, 3, low=0, high=5)),
+    Case("unique", first_seen, X),
+    Case("unique", first_seen, given([0.0, np.nan, -0.0, np.nan, 2.0, 2.0])),
 ]
 
 CREATION = [

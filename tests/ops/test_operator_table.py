@@ -11,6 +11,7 @@ from operator_harness import ROW_NAMED, assert_matches, central_difference, leav
 
 import sporeling as ms
 from sporeling import Tensor, _native, _operators
+from sporeling._operators import debugging
 from sporeling.ops import _declared
 
 
@@ -24,8 +25,6 @@ def has_gradient(case):
 
 
 DIFFERENTIABLE = [case for case in CASES if has_gradient(case)]
-# A sharded plan needs every shape in advance.
-STATIC = [case for case in CASES if case.name != "nonzero"]
 
 
 def on_four_ranks(function):
@@ -47,7 +46,7 @@ def test_value_agrees_with_numpy_under_every_spelling(case, mode, rng, capfd):
         for _ in range(2):  # A graph is replayed on new values.
             arrays = case.arrays(rng)
             assert_matches(operator(*tensors(arrays)), case.reference(*arrays))
-    assert case not in STATIC or "runs eagerly" not in capfd.readouterr().err
+    assert "runs eagerly" not in capfd.readouterr().err
 
 
 @each([case for case in CASES if case.inputs and case.name != ".stride"])
@@ -87,7 +86,7 @@ def test_second_derivative_agrees_with_finite_differences(case, mode, rng):
     assert_matches(leaves(second), curvature, tolerance=1e-5)
 
 
-@each(STATIC)
+@each(CASES)
 def test_four_ranks_give_the_value_of_one_device(case, rng):
     inputs = tensors(case.arrays(rng))
     expected = case.operator()(*inputs)
@@ -175,6 +174,7 @@ def test_every_row_has_a_case():
     covered = {case.row for case in CASES + WRITES + DRAWS}
     covered.add(ROW_NAMED[".bfloat16"])  # NumPy lacks the type; test_operator_dtypes.py has it.
     covered.update(_operators.FAMILIES["comm_ops"])  # test_data_parallel.py gives them ranks.
+    covered.update(debugging.table.rows)  # tests/graph has hooks and printing.
     assert [name for name, row in ROW_NAMED.items() if row not in covered] == []
 
 

@@ -8,6 +8,7 @@
 mod cast;
 mod copy;
 mod elementwise;
+mod finding;
 mod fused;
 mod images;
 mod index;
@@ -100,6 +101,8 @@ fn launch_other(
         }
         (Missing, ..) => Err(crate::error!(Runtime, "it has no kernel, so it cannot run")
             .with_help("`compile` and `explain` work without one")),
+        (NonZero, [x], [out]) => finding::non_zero(machine, x, out),
+        (FirstEqual, [x], [out]) => finding::first_equal(machine, x, out),
         (Random { distribution, window }, [key], [out]) => {
             random::draw(machine, *distribution, window, key, out)
         }

@@ -104,7 +104,8 @@ fn cast(c: &Call) -> Result<Arg> {
 }
 
 fn contiguous(c: &Call) -> Result<Arg> {
-    if c.tensor(0)?.window().is_contiguous() {
+    let x = c.tensor(0)?;
+    if x.stands_for().unwrap_or(x).window().is_contiguous() {
         Ok(c.args[0].clone())
     } else {
         as_it_is(c, Duplicate)

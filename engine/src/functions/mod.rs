@@ -5,6 +5,7 @@ pub mod collectives;
 mod creation;
 mod declared;
 mod elementwise;
+pub(crate) mod finding;
 mod formulas;
 mod layer_norm;
 mod layers;
@@ -18,6 +19,7 @@ mod sharding;
 mod slicing;
 mod state;
 mod strategy_files;
+mod tracing;
 mod training;
 
 use devices::{Result, bail};
@@ -57,6 +59,8 @@ impl Function {
             lookups::FUNCTIONS,
             formulas::FUNCTIONS,
             declared::FUNCTIONS,
+            finding::FUNCTIONS,
+            tracing::FUNCTIONS,
             products::FUNCTIONS,
             layers::FUNCTIONS,
             layer_norm::FUNCTIONS,

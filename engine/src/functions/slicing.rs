@@ -1,11 +1,10 @@
 //! Functions that take parts of a tensor.
 
-use devices::{DType, Result, Shape, ShapeText, TensorType, bail};
-use ops::{Builder, Gather, OneHot, Reshape, Slice, Span, Stack, Typed, WrapIndices, shapes};
+use devices::{Result, Shape, ShapeText, bail};
+use ops::{Builder, Gather, OneHot, Reshape, Slice, Span, Typed, WrapIndices, shapes};
 
 use super::{Function, function};
 use crate::arg::addressable;
-use crate::indexing::true_positions;
 use crate::{Arg, Call, construct, get_item};
 
 const MOST_PIECES: usize = 1 << 24;
@@ -22,7 +21,6 @@ pub const FUNCTIONS: &[Function] = &[
     ),
     function("gather", "x indices axis", gather),
     function("one_hot", "indices depth on_value off_value axis", one_hot),
-    function("nonzero", "x", nonzero),
 ];
 
 /// Views of consecutive parts of `axis`.
@@ -145,9 +143,9 @@ fn strided_slice(c: &Call) -> Result<Arg> {
 fn gather(c: &Call) -> Result<Arg> {
     let x = c.value(0)?;
     let axis = c.axis(2, x.shape())?;
-    let indices = c
-        .session
-        .apply(WrapIndices { size: x.shape()[axis], negatives: true }, &[&c.indices(1)?])?;
+    let wrap = WrapIndices { size: x.shape()[axis], negatives: true };
+    let indices = c.session.apply(wrap, &[&c.indices(1)?]);
+    let indices = indices.map_err(|error| error.in_operator("Gather"))?;
     c.give(c.session.apply(Gather { axis }, &[&x, &indices])?)
 }
 
@@ -163,15 +161,4 @@ fn one_hot(c: &Call) -> Result<Arg> {
         if value.ty().count() == 1 { s.reshape(&value, &[]) } else { Ok(value) }
     };
     c.give(s.apply(op, &[&indices, &single(2)?, &single(3)?])?)
-}
-
-fn nonzero(c: &Call) -> Result<Arg> {
-    let (s, x) = (c.session, c.tensor(0)?);
-    let columns = true_positions(s, x)?;
-    c.give(match columns.is_empty() {
-        true => {
-            s.full(0, &TensorType::new(&[usize::from(s.item(x)?.to_bool()), 0], DType::Int64))?
-        }
-        false => s.apply(Stack { axis: 1 }, &columns.iter().collect::<Vec<_>>())?,
-    })
 }

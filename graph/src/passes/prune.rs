@@ -6,20 +6,25 @@ use ops::Op;
 use rustc_hash::FxHashMap;
 
 use crate::Graph;
+use crate::checks::has_check;
 
-/// Drops nodes that no result, write or guard depends on.
+/// Drops nodes that no result, write, guard or check of indices depends on.
 pub fn remove_dead_nodes(mut graph: Graph, _: &Runtime) -> Result<Graph> {
     let mut live = vec![false; graph.types.len()];
     graph.outputs.iter().for_each(|output| live[output.id] = true);
-    graph.nodes.reverse();
-    graph.nodes.retain(|node| {
-        let needed = matches!(node.op, Op::Guard(_)) || node.outputs.iter().any(|&id| live[id]);
+    let mut nodes = std::mem::take(&mut graph.nodes);
+    nodes.reverse();
+    nodes.retain(|node| {
+        let needed = matches!(node.op, Op::Guard(_))
+            || node.outputs.iter().any(|&id| live[id])
+            || has_check(&node.op, &graph.types_of(&node.inputs));
         if needed {
             node.inputs.iter().for_each(|&id| live[id] = true);
         }
         needed
     });
-    graph.nodes.reverse();
+    nodes.reverse();
+    graph.nodes = nodes;
     Ok(graph)
 }
 

@@ -14,6 +14,7 @@ use super::update::Updater;
 use super::{Moment, Pipeline, Send, Sink, Slot, Source, Stage, Task, Turn, Work};
 use crate::bind::Arrays;
 use crate::code::AllArrays;
+use crate::compiled::Miss;
 use crate::executor::{Rank, Run, WORK_BETWEEN_CHECKS};
 
 /// What the ranks of one replay share.
@@ -49,15 +50,15 @@ impl<'a> Replay<'a> {
         Self { pipeline, runtime, inputs, input_ids, runs, profiles, check_due: false.into() }
     }
 
-    /// For each output, the arrays of the stage that has it. Gives `None`, with nothing
-    /// overwritten, if a guard fails.
-    pub fn finish(&self) -> Result<Option<AllArrays>> {
+    /// For each output, the arrays of the stage that has it. A guard that fails leaves
+    /// nothing overwritten.
+    pub fn finish(&self) -> Result<Result<AllArrays, Miss>> {
         let Pipeline { ranks, stages, outputs, tasks, .. } = self.pipeline;
         let stage_ranks = |stage| (0..*ranks).map(move |number| Worker::new(self, stage, number));
         let mut workers: Vec<Worker> = stages.iter().flat_map(stage_ranks).collect();
         let work = |task: &Task| task.work().saturating_mul(task.repeats * ranks);
         let (machine, runs) = (self.runtime.machine(), || self.runs.iter().flatten());
-        let has_finished = self.runtime.run_sized(
+        let outcome = self.runtime.run_sized(
             tasks.iter().map(work).fold(0, usize::saturating_add),
             || {
                 let mut check = || match runs()
@@ -68,12 +69,12 @@ impl<'a> Replay<'a> {
                     false => Ok(()),
                 };
                 let outcome = drive_stages(machine, &mut workers, *ranks, &mut check);
-                if runs().any(Run::has_failed_guard) {
-                    return Ok(false);
+                if let Some(miss) = runs().filter_map(Run::miss).min_by_key(|miss| miss.number) {
+                    return Ok(Err(miss));
                 }
                 outcome?;
                 workers.iter_mut().for_each(Worker::allow_writes);
-                drive_stages(machine, &mut workers, *ranks, &mut || Ok(())).map(|_| true)
+                drive_stages(machine, &mut workers, *ranks, &mut || Ok(())).map(|_| Ok(()))
             },
         )?;
         let arrays = |&(stage, slot): &(usize, Slot)| {
@@ -82,7 +83,7 @@ impl<'a> Replay<'a> {
                 .map(|worker| worker.held.get(slot, 0))
                 .collect()
         };
-        Ok(has_finished.then(|| outputs.iter().map(arrays).collect()))
+        Ok(outcome.map(|()| outputs.iter().map(arrays).collect()))
     }
 
     fn label(&self, slot: Slot, micro: usize) -> Label {

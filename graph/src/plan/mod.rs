@@ -10,7 +10,7 @@ mod steps;
 use std::sync::Arc;
 
 use devices::ranks::Collective;
-use devices::{Buffer, DType, Device, Geometry, Kernel, Scalar};
+use devices::{Buffer, DType, Device, Geometry, Kernel};
 use smallvec::SmallVec;
 
 use crate::Graph;
@@ -66,7 +66,7 @@ pub enum Action {
     Launch(Kernel),
     Transfer,
     Communicate(Arc<Collective>),
-    Guard(Scalar),
+    Guard(ops::Guard),
     /// Adds the second input to the first, in place.
     Accumulate,
 }

@@ -55,7 +55,7 @@ impl Draft {
             (_, Op::Accumulate(_)) => Action::Accumulate,
             (_, Op::Transfer(_)) => Action::Transfer,
             (_, Op::Communicate(collective)) => Action::Communicate(collective.0.clone()),
-            (_, Op::Guard(guard)) => Action::Guard(guard.expected),
+            (_, Op::Guard(guard)) => Action::Guard(guard.clone()),
             (_, op) => unreachable!("{} is gone once a graph is lowered", op.name()),
         };
         self.push(action, position, inputs, types, node.device)

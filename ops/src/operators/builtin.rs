@@ -124,6 +124,8 @@ impl Operator for Constrain {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Guard {
     pub expected: Scalar,
+    /// How many guards come before it.
+    pub number: usize,
 }
 
 impl Operator for Guard {

@@ -6,6 +6,7 @@ from sporeling._operators import (
     collectives,
     conversions,
     creation,
+    debugging,
     gradients,
     images,
     layer_norm,
@@ -36,7 +37,7 @@ FAMILIES = {
         + conversions.table.rows
     ),
     "random_ops": random.table.rows,
-    "other_ops": updates.table.rows,
+    "other_ops": debugging.table.rows + updates.table.rows,
     "comm_ops": collectives.table.rows,
     "_grad_ops": gradients.table.rows,
 }

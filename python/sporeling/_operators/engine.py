@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     split: _Several
     split_evenly: _Several
     topk: _Several
+    unique: _Several
     unstack: _Several
     item: Callable[[Tensor], bool | int | float]
 

@@ -123,3 +123,18 @@ def nonzero(input: Tensor, *, as_tuple: bool = False) -> Tensor | tuple[Tensor, 
     """The int64 positions of the elements that are not zero: a row each, or a vector per axis."""
     positions = engine.nonzero(input)
     return engine.unstack(positions, 1) if as_tuple else positions
+
+
+@table.row("MaskedSelect", "masked_select", True, native=engine.masked_select)
+def masked_select(input: Tensor, mask: Tensor) -> Tensor:
+    """A vector of the elements where `mask` is true. The two broadcast."""
+    return engine.masked_select(input, mask)
+
+
+@table.row("Unique", "unique", True, native=engine.unique)
+def unique(input: Tensor) -> tuple[Tensor, ...]:
+    """The distinct elements in order of first appearance, and each element's place among them.
+
+    Each NaN is distinct. The places have the input's shape, and are int64 if it is, else int32.
+    """
+    return engine.unique(input)

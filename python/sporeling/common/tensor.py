@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from sporeling import _display
+from sporeling import _display, _hooks
+from sporeling._compile_print import format_tensor
 from sporeling._native import Tensor
 from sporeling._operators import ROWS, engine
 from sporeling.common.dtype import bfloat16
@@ -50,6 +51,8 @@ def _attach_members() -> None:
     members.update(
         T=property(_reversed_axes),
         numpy=Tensor.asnumpy,
+        register_hook=_hooks.register_hook,
+        __format__=format_tensor,
         __array__=_array,
         # Above NumPy's scalars and below its arrays: `np.float32(2) * t` stays a tensor and keeps
         # its gradient, while `array - t` is NumPy's to compute.

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from sporeling.nn.cell import Cell
 
 _cast = Function("cast")
+_stop_gradient = Function("stop_gradient")
 
 _Arguments = tuple[Any, ...]
 
@@ -41,7 +42,7 @@ class HookHandle:
 def run(cell: Cell, args: _Arguments, kwargs: dict[str, Any]) -> Any:
     if not cell._cell_hooks:
         return _run_with_gradient(cell, args, kwargs)
-    refuse_replay(f"{type(cell).__name__} has a hook")
+    refuse_replay(f"calls a {type(cell).__name__} that has a hook")
     for hook in _hooks(cell, "forward_pre"):
         if hook.with_kwargs:
             args, kwargs = hook.function(cell, args, kwargs) or (args, kwargs)
@@ -121,6 +122,8 @@ def _run_with_gradient(cell: Cell, args: _Arguments, kwargs: dict[str, Any]) -> 
     weights: list[Tensor] = [*cell.internal_params]
     backward = partial(_call_bprop, cell, args, weights, output)
     sources = [*tensors_in(args), *weights]
+    if not sources:
+        return map_tensors(lambda outputs: [*map(_stop_gradient, outputs)], output)
     return map_tensors(lambda outputs: _native.custom_gradient(sources, outputs, backward), output)
 
 

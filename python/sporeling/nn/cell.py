@@ -12,7 +12,6 @@ from typing import Any, Self
 
 from sporeling import _checks, _display, _dump, _native, _profile, _state
 from sporeling._compile import GraphCache, Jitted
-from sporeling._compile_survey import methods_of
 from sporeling._native import DType, Tensor
 from sporeling._recompute import Mark, mark_of
 from sporeling._shard import Bounded, Cuts
@@ -366,9 +365,13 @@ class Cell:
         )
         return graphs
 
+    def _own_graphs(self) -> list[GraphCache | None]:
+        methods = vars(self).get("_jitted_methods", {}).values()
+        return [self._compiled_graphs, *(method._graphs for method in methods)]
+
     def _traced_state(self) -> tuple[object, ...]:
         attributes = [item for item in vars(self).items() if item[0] not in _BOOKKEEPING]
-        return *attributes, len(self._cell_hooks), *methods_of(type(self))
+        return *attributes, len(self._cell_hooks), type(self)
 
     def _require_init(self) -> None:
         if "_cells" not in vars(self):

@@ -8,7 +8,6 @@ from types import MethodType
 from typing import Any, TypeVar
 
 from sporeling import _glue, _native, _state
-from sporeling._compile_survey import methods_of
 from sporeling._native import Tensor
 from sporeling._operators import engine
 from sporeling._structure import map_tensors, tensors_in
@@ -174,7 +173,7 @@ class PrimitiveWithInfer(Primitive):
         registered = [
             r.get(key) for r in (bprop_getters, vm_impl_registry) for key in (kind, kind.__name__)
         ]
-        return vars(self), *methods_of(kind), *registered
+        return vars(self), kind, *registered
 
     def _lacks(self, method: str) -> Exception:
         return NotImplementedError(
