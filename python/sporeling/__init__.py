@@ -12,6 +12,7 @@ from sporeling._layout import Layout as Layout
 from sporeling._native import __version__ as __version__
 from sporeling._profile import profile as profile
 from sporeling._recompute import recompute as recompute
+from sporeling._shard import reshard as reshard
 from sporeling._shard import shard as shard
 from sporeling.common import *  # noqa: F403
 from sporeling.common.tensor import tensor as tensor
@@ -29,7 +30,8 @@ if TYPE_CHECKING:
 _LAZY_MODULES = ("communication", "dataset", "nn", "parallel", "runtime", "train")
 
 __all__ = ["common", "context", "explain", "grad", "nn", "ops", "runtime", "tensor"]
-__all__ += ["Cluster", "Layout", "compilations", "profile", "recompute", "shard", "value_and_grad"]
+__all__ += ["Cluster", "compilations", "profile", "recompute", "value_and_grad"]
+__all__ += ["Layout", "reshard", "shard"]
 __all__ += common.__all__
 __all__ += context.__all__
 

@@ -7,6 +7,8 @@ from typing import Any
 
 from sporeling import _checks
 
+Entry = str | tuple[str, ...]
+
 _WHOLE = "None"
 _INTERLEAVED = "interleaved_parallel"
 
@@ -44,27 +46,30 @@ class Layout:
         ):
             raise _checks.unsupported("Layout", "rank_list", rank_list)
         self._matrix, self._names = device_matrix, alias_name
-        self._map: tuple[tuple[str, ...], ...] | None = None
+        self._map: tuple[Entry, ...] | None = None
 
-    def __call__(self, *tensor_map: str | tuple[str, ...]) -> Layout:
-        groups = [entry if isinstance(entry, tuple) else (entry,) for entry in tensor_map]
-        used = [name for group in groups for name in group if name != _WHOLE]
+    def __call__(self, *tensor_map: Entry) -> Layout:
+        used = [name for entry in tensor_map for name in _names_in(entry)]
         for name in used:
             if name not in self._names:
                 raise ValueError(f"For 'Layout', {name!r} is not 'None' or one of {self._names}.")
             if used.count(name) > 1:
                 raise ValueError(f"For 'Layout', {name!r} can cut only one axis, and only once.")
         mapped = Layout(self._matrix, self._names)
-        mapped._map = tuple(tuple(name for name in group if name != _WHOLE) for group in groups)
+        mapped._map = tensor_map
         return mapped
 
     def to_dict(self) -> dict[str, Any]:
         """The layout in MindSpore's terms, where device axes count from the right."""
-        last = len(self._matrix) - 1
-        groups = [tuple(last - axis for axis in axes) or (-1,) for axes in self._axes()]
+
+        def number(entry: Entry) -> Any:
+            if isinstance(entry, tuple):
+                return tuple(map(number, entry))
+            return -1 if entry == _WHOLE else self._names[::-1].index(entry)
+
         return {
             "device_matrix": self._matrix,
-            "tensor_map": tuple(group if len(group) > 1 else group[0] for group in groups),
+            "tensor_map": tuple(map(number, self._entries())),
             "interleaved_parallel": False,
             "alias_name": self._names,
             "rank_list": [*range(prod(self._matrix))],
@@ -78,19 +83,23 @@ class Layout:
 
     def __repr__(self) -> str:
         mesh = f"Layout({self._matrix}, {self._names})"
-        return mesh if self._map is None else mesh + self._entries()
+        return mesh if self._map is None else mesh + self._call_text()
 
-    def _entries(self) -> str:
-        entries = (names if len(names) > 1 else (*names, _WHOLE)[0] for names in self._map or ())
-        return f"({', '.join(map(repr, entries))})"
-
-    def _axes(self) -> list[list[int]]:
-        """For each axis of the tensor, the positions of the matrix's axes that cut it."""
+    def _entries(self) -> tuple[Entry, ...]:
         if self._map is None:
             raise ValueError(
                 f"{self!r} does not say how to cut a tensor. Call it with a name for each axis."
             )
-        return [[self._names.index(name) for name in names] for names in self._map]
+        return self._map
+
+    def _call_text(self) -> str:
+        return f"({', '.join(map(repr, self._entries()))})"
 
     def _encoded(self) -> tuple[object, ...]:
-        return f"layout{self._entries()}", self._matrix, self._axes()
+        """Its text, its matrix, and for each axis of the tensor the matrix's axes that cut it."""
+        axes = [[*map(self._names.index, _names_in(entry))] for entry in self._entries()]
+        return f"layout{self._call_text()}", self._matrix, axes
+
+
+def _names_in(entry: Entry) -> list[str]:
+    return [name for name in (entry if isinstance(entry, tuple) else [entry]) if name != _WHOLE]

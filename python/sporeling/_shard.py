@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 from sporeling import _checks, _glue, _native, _state
@@ -18,8 +19,8 @@ Cuts = tuple[int, ...] | Layout
 class _Boundary(Primitive):
     """Gives its input back, cut as its strategy says."""
 
-    def __init__(self, cuts: Cuts) -> None:
-        super().__init__("shard")
+    def __init__(self, cuts: Cuts, name: str = "shard") -> None:
+        super().__init__(name)
         self.shard((cuts,))
 
     def _compute(self, x: Tensor) -> Tensor:
@@ -115,6 +116,19 @@ def shard(
     if not callable(fn):
         raise _checks.wrong_type("shard", "fn", "a function or a cell", fn)
     return _Sharded(Bounded(fn, fn, in_strategy, out_strategy, parameter_plan, device, level))
+
+
+def reshard(tensor: Tensor, layout: Layout) -> Tensor:
+    """`tensor`, which a sharded step holds in `layout` at this point."""
+    boundary = _resharder(_checks.instance("reshard", "layout", layout, Layout))
+    result: Tensor = boundary(_checks.instance("reshard", "tensor", tensor, Tensor))
+    return result
+
+
+@lru_cache(maxsize=256)
+def _resharder(layout: Layout) -> _Boundary:
+    """Kept, since making a primitive has the graph cache look at every compiled function again."""
+    return _Boundary(layout, "reshard")
 
 
 def _boundary(argument: str, cuts: object) -> _Boundary:

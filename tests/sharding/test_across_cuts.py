@@ -1,5 +1,7 @@
 """Operators that work across a cut axis give one device's numbers, and send only what they must."""
 
+from math import prod
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -179,6 +181,26 @@ def test_dropout_draws_only_a_ranks_own_slice():
     plan = planned(ms.jit(lambda: drop(scores)[0]))
     assert plan["peak_bytes_per_rank"] <= 4 * scores.size * 4 // 1024
     assert plan["collectives"] == []
+
+
+def test_a_language_models_head_holds_nothing_whole_while_it_trains():
+    """GPT-3's vocabulary and width, with one table for the embedding and the logits."""
+    shard_over(1024)
+    mesh, tokens, words, width = Layout((128, 8), ("dp", "mp")), 1024 * 2048, 51200, 12288
+    table = Parameter(shaped(words, width), "table")
+    embed = ops.Gather().shard((mesh("mp", "None"), mesh("dp")))
+    drop = ops.Dropout(0.9).shard((mesh("dp", "None"),))
+    score = ops.MatMul(transpose_b=True).shard((mesh("dp", "None"), mesh("mp", "None")))
+    loss = ops.SparseSoftmaxCrossEntropyWithLogits().shard((mesh("dp", "mp"), mesh("dp")))
+    gradient = ms.grad(
+        lambda ids: loss(score(drop(embed(table, ids, 0))[0], table), ids), None, table
+    )
+    plan = planned(gradient, ops.zeros(tokens, ms.int32))
+    largest = max(prod(shape) for op in plan["operators"] for shape in op["output_shapes"])
+    assert largest == tokens // 128 * width
+    backward = [each for each in plan["collectives"] if each["phase"] == "backward"]
+    found = [(each["kind"], each["group_size"]) for each in backward]
+    assert found == [("AllReduce", 8), ("AllReduce", 128)]
 
 
 def normalised(layer, x):

@@ -15,7 +15,7 @@ MESH = Layout((2, 4), ("dp", "mp"))
 
 def test_to_dict_counts_device_axes_from_the_right():
     found = MESH("dp", "None", ("mp",)).to_dict()
-    assert (found["device_matrix"], found["tensor_map"]) == ((2, 4), (1, -1, 0))
+    assert (found["device_matrix"], found["tensor_map"]) == ((2, 4), (1, -1, (0,)))
     assert MESH(("mp", "dp")).to_dict()["tensor_map"] == ((0, 1),)
 
 
@@ -103,6 +103,17 @@ def test_cuts_spread_through_a_sharded_function(rng):
         squash(x)
     with pytest.raises(RuntimeError, match=r"(?s)'shard'.*\(8, 6\).*would work"):
         squash(x[:, :6], 3)
+
+
+def test_reshard_fixes_one_tensors_layout(rng):
+    def turn(x):
+        return ms.reshard(ms.reshard(x, MESH("mp", "None")) * 2, MESH("None", "mp"))
+
+    x = Tensor(rng.normal(size=(8, 8)))
+    assert_as_on_one_device(turn, x)
+    assert_as_on_one_device(ms.grad(lambda x: turn(x).sin()), x)
+    moved = ms.jit(lambda x: ms.reshard(ms.reshard(x, MESH("mp", "None")), MESH("None", "mp")))
+    assert kinds(moved, x) == ["AllToAll"]
 
 
 class Block(nn.Cell):

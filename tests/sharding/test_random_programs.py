@@ -3,12 +3,18 @@
 import pytest
 from random_programs import STAGES, check
 
+import sporeling as ms
 from sporeling._operators import engine
 
 
 @pytest.mark.parametrize("seed", range(300))
 def test_values_gradients_and_weights_are_one_devices(seed):
     check(seed)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_float16_programs_agree_up_to_rounding(seed):
+    check(seed, dtype=ms.float16, tolerance=0.05)
 
 
 @pytest.mark.slow

@@ -38,6 +38,8 @@ TAKEN = [
     (ops.Mul(), (X, 2.0), ((2, 4), ())),
     (ops.Mul(), (2.0, X), ((2, 4),)),
     (ops.MatMul(), (CUBE[0], CUBE[1]), ((2, 2), (2, 2))),
+    (ops.MatMul(transpose_a=True), (X, X + 1), ((4, 2), (4, 1))),
+    (ops.MatMul(transpose_a=True), (X, X + 1), ((2, 4), (4, 1))),
     (ops.MaskedFill(), (X, MASK[:1], 0.5), ((2, 4), (1, 4))),
     (ops.SigmoidCrossEntropyWithLogits(), (X, X.sigmoid()), ((2, 4), (2, 4))),
     (ops.SquaredDifference(), (X, ROW), ((2, 4), (4,))),

@@ -32,7 +32,19 @@ type Entry<'a> = (usize, &'a Spread);
 
 impl Checker<'_, '_> {
     pub fn accept(&self, strategy: &[Spread]) -> Result<Accepted> {
-        self.check(strategy).map_err(|cause| self.refusal(strategy, &cause))
+        let or_turned =
+            |cause| self.turned(strategy).and_then(|s| self.check(&s).ok()).ok_or(cause);
+        self.check(strategy).or_else(or_turned).map_err(|cause| self.refusal(strategy, &cause))
+    }
+
+    /// MindSpore 1.x reads a product's first tuple as if `transpose_a` were not set. This is the
+    /// same strategy for the input as it is stored.
+    fn turned(&self, strategy: &[Spread]) -> Option<Vec<Spread>> {
+        self.attributes.iter().find(|(key, value)| key == "transpose_a" && value == "True")?;
+        let mut turned = strategy.to_vec();
+        let Spread::Counts(counts) = turned.first_mut()? else { return None };
+        counts.last_chunk_mut::<2>()?.reverse();
+        Some(turned)
     }
 
     fn check(&self, strategy: &[Spread]) -> Checked<Accepted> {

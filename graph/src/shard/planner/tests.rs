@@ -83,7 +83,8 @@ fn random_slices(machine: &Machine, layout: &Layout, shape: &[usize]) -> (Vec<Ar
     };
     let whole: Vec<i32> = (0..parts[0].len()).map(reduce).collect();
     let slice = |rank| {
-        machine.array(shape, &parts[over.index(rank)]).unwrap().view(layout.window(shape, rank))
+        let part = machine.array(shape, &parts[over.index(rank)]).unwrap();
+        machine.duplicate(&part.view(layout.window(shape, rank))).unwrap()
     };
     ((0..layout.ranks).map(slice).collect(), machine.array(shape, &whole).unwrap())
 }
