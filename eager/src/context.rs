@@ -34,6 +34,8 @@ pub enum ParallelMode {
     Hybrid,
     /// The program has global shapes, and the compiler cuts it by the operators' strategies.
     SemiAuto,
+    /// As `SemiAuto`, and the compiler searches for the strategies that are missing.
+    Auto,
 }
 
 impl Default for Parallel {
@@ -76,12 +78,12 @@ impl Parallel {
 
     /// Whether the compiler cuts programs over the ranks.
     pub fn shards(&self) -> bool {
-        self.mode == ParallelMode::SemiAuto
+        matches!(self.mode, ParallelMode::SemiAuto | ParallelMode::Auto)
     }
 }
 
 impl ParallelMode {
-    const ALL: [Self; 4] = [Self::StandAlone, Self::Data, Self::Hybrid, Self::SemiAuto];
+    const ALL: [Self; 5] = [Self::StandAlone, Self::Data, Self::Hybrid, Self::SemiAuto, Self::Auto];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -89,6 +91,7 @@ impl ParallelMode {
             Self::Data => "data_parallel",
             Self::Hybrid => "hybrid_parallel",
             Self::SemiAuto => "semi_auto_parallel",
+            Self::Auto => "auto_parallel",
         }
     }
 

@@ -16,7 +16,7 @@ use crate::{Data, Origin, Session, Stream, Tensor, Value};
 pub struct MicroLoop {
     /// Values with lower ids come from outside the loop.
     first_id: u64,
-    count: usize,
+    pub count: usize,
 }
 
 #[derive(Default)]

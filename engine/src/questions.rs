@@ -12,12 +12,13 @@ pub fn ask_program(
     session: &Session,
     program: &Program,
     topic: &str,
-    _options: &str,
+    options: &str,
 ) -> Result<String> {
     let answer = match topic {
         "stages" => stages(program)?,
-        "text" => program.report()?.to_string().into(),
-        "report" => explain::report(&program.report()?),
+        "text" => program.explain()?.to_string().into(),
+        "report" => explain::report(&program.explain()?),
+        "layouts" => explain::layouts(program.simplified()?, options)?,
         "parameter_layouts" => layouts::parameters(program),
         "argument_layouts" => layouts::arguments(program),
         "layouts_before_optimizer" => layouts::before_optimizer(program),

@@ -36,6 +36,10 @@ pub fn is_free(op: &Op) -> bool {
         )
 }
 
+pub fn is_product(op: &Op) -> bool {
+    matches!(op, Op::MatMul(_) | Op::Convolution(_) | Op::ConvolutionTranspose(_))
+}
+
 fn flops(op: &Op, inputs: &[&TensorType], outputs: &[&TensorType]) -> f64 {
     let count = |ty: &TensorType| ty.count() as f64;
     match op {

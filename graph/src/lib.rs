@@ -36,7 +36,7 @@ pub use ir::Graph;
 pub use observe::Transcript;
 pub use program::Program;
 pub use report::{
-    CollectiveReport, Estimate, Handover, Memory, OperatorReport, ParameterReport, Place, Report,
-    StageReport,
+    Advice, CollectiveReport, Estimate, Handover, Memory, OperatorReport, ParameterReport, Place,
+    Report, StageReport, TensorReport, TensorRole,
 };
 pub use strategies::{OperatorCuts, read_strategies};

@@ -16,6 +16,7 @@ use crate::compiled::Miss;
 use crate::ir::Output;
 use crate::observe::ObservedRun;
 use crate::plan::Access;
+use crate::report::advise;
 use crate::{
     Graph, ParameterReport, Report, micro, passes, phases, protobuf, shard, strategies, training,
 };
@@ -61,6 +62,8 @@ impl Program {
         phases::complete_update(&mut traced);
         strategies::pin_saved(&mut traced, &runtime, &context.parallel)?;
         let traced = micro::link(traced)?;
+        let judge = |candidate| report_on(candidate, &runtime, context);
+        let traced = shard::search::pin(traced, &context.parallel, &judge)?;
         let code = compile(traced.clone(), &runtime, context, &mut |_, _| {})?;
         let (id, simplified) = (runtime.next_id(), OnceLock::new());
         Ok(Self { id, runtime, context, feeds, traced, simplified, code })
@@ -75,7 +78,7 @@ impl Program {
     }
 
     /// The last graph in which every node is an operator that the user would recognise.
-    pub(crate) fn simplified(&self) -> Result<&Graph> {
+    pub fn simplified(&self) -> Result<&Graph> {
         if let Some(graph) =
             self.code.pipeline().map(|_| &self.code.graph).or(self.simplified.get())
         {
@@ -87,6 +90,13 @@ impl Program {
 
     pub fn report(&self) -> Result<Report> {
         Ok(Report::new(self.context, &self.code.parts(self.simplified()?)))
+    }
+
+    /// The report, with advice.
+    pub fn explain(&self) -> Result<Report> {
+        let report = self.report()?;
+        let judge = |candidate| report_on(candidate, &self.runtime, self.context);
+        Ok(Report { advice: advise(&self.traced, &report, &judge)?, ..report })
     }
 
     /// The graph, in the schema of `graph.proto`.
@@ -256,6 +266,18 @@ impl Program {
         }
         Ok(outputs)
     }
+}
+
+/// Compiles a trace only to say what it would cost.
+fn report_on(traced: Graph, runtime: &Runtime, context: Context) -> Result<Report> {
+    runtime.host().check_interrupt()?;
+    let mut simplified = Graph::default();
+    let code = compile(traced, runtime, context, &mut |name, graph| {
+        if name == "simplified" {
+            simplified = graph.clone();
+        }
+    })?;
+    Ok(Report::new(context, &code.parts(&simplified)))
 }
 
 fn compile(

@@ -84,27 +84,41 @@ def test_a_plan_shows_each_collective_in_order_with_its_bytes_and_line():
         (c["kind"], str(c["group_size"]), words.size(c["bytes"]), os.path.basename(c["source"]))
         for c in collectives
     ]
-    assert re.findall(r"MatMul|ReLU|AllToAll|ReduceScatter|[A-Z]{6,}", shown)[:8] == [
+    chain = shown[shown.index("FORWARD") :]
+    for collective in collectives:
+        assert collective["reason"] in chain
+        chain = chain.replace(collective["reason"], "", 1)
+    assert re.findall(r"MatMul|ReLU|AllToAll|ReduceScatter|[A-Z]{6,}", chain)[:8] == [
         *("FORWARD", "MatMul", "AllToAll", "ReLU", "AllToAll", "MatMul", "ReduceScatter"),
         "BACKWARD",
     ]
+    assert "ReLU.shard(((2, 4),))" in shown
     assert "return self.last(hidden)" in shown
     assert text(plan) == repr(plan)
 
 
-def test_a_long_plan_stays_small_and_accounts_for_the_rest():
+def zigzag_plan(is_regular):
     gallery.use_ranks(4)
     by_rows, by_columns = ops.Tanh().shard(((4, 1),)), ops.Tanh().shard(((1, 4),))
 
     def zigzag(x):
         for _ in range(200):
-            x = by_columns(by_rows(x))
+            x = by_columns(by_rows(x if is_regular else x[4:]))
         return x
 
-    plan = ms.explain(zigzag, ops.ones((8, 8)))
+    return ms.explain(zigzag, ops.ones((1024, 8)))
+
+
+def test_a_long_plan_folds_what_repeats():
+    shown = page(zigzag_plan(is_regular=True)).text
+    assert re.findall(rf"AllToAll\s*{words.TIMES.strip()}(\d+)", shown) == ["200", "199"]
+
+
+def test_a_long_plan_stays_small_and_accounts_for_the_rest():
+    plan = zigzag_plan(is_regular=False)
     shown = page(plan).text
     hidden = int(re.search(r"and (\d+) collectives sending", shown)[1])
-    assert shown.count("AllToAll") + hidden == len(plan.to_dict()["collectives"]) == 399
+    assert shown.count("AllToAll (") + hidden == len(plan.to_dict()["collectives"]) == 399
     assert len(plan._repr_html_()) < 120_000
 
 

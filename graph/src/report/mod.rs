@@ -1,24 +1,32 @@
 //! What a program will do, for people to read. It is found from shapes alone, in a time that does
 //! not depend on the number of ranks.
 
+mod advice;
 mod estimate;
 mod memory;
+mod tensors;
 mod text;
 pub(crate) mod words;
 
 use std::sync::Arc;
 
 use devices::ranks::{Collective, Layout};
-use devices::{Device, TensorType};
+use devices::{Device, Result, TensorType};
 use eager::{Context, Origin, Phase, Strategy};
 use ops::{Communicate, Op, Operator};
 use rustc_hash::FxHashSet;
 
 use crate::ir::{Input, Node, Role};
+use crate::shard::{Cause, Reason};
 use crate::{Graph, cost};
+pub use advice::{Advice, advise};
 pub use estimate::Estimate;
 pub use memory::Memory;
 use memory::Purpose;
+pub use tensors::{TensorReport, TensorRole};
+
+/// Compiles a trace as its program would be, and reports on that.
+pub type Judge<'a> = &'a dyn Fn(Graph) -> Result<Report>;
 
 pub struct Report {
     pub context: Context,
@@ -28,6 +36,7 @@ pub struct Report {
     pub parameters: Vec<ParameterReport>,
     pub operators: Vec<OperatorReport>,
     pub collectives: Vec<CollectiveReport>,
+    pub advice: Vec<Advice>,
 }
 
 pub struct StageReport {
@@ -78,6 +87,8 @@ pub struct CollectiveReport {
     pub input: TensorType,
     pub output: TensorType,
     pub reason: String,
+    /// The sharder's own account, if it made this collective.
+    inserted: Option<Arc<Reason>>,
 }
 
 /// A part of a step that the ranks of one stage run.
@@ -148,9 +159,10 @@ impl ParameterReport {
 impl Report {
     pub(crate) fn new(context: Context, parts: &Parts) -> Self {
         let (estimate, stages) = parts.stages(&context);
-        let (parameters, operators, collectives) =
-            (ParameterReport::all(parts.whole), Vec::new(), Vec::new());
-        let mut report = Self { context, stages, estimate, parameters, operators, collectives };
+        let parameters = ParameterReport::all(parts.whole);
+        let (operators, collectives, advice) = Default::default();
+        let mut report =
+            Self { context, stages, estimate, parameters, operators, collectives, advice };
         let mut positions = 0..;
         for piece in &parts.pieces {
             for (node, position) in piece.graph.nodes.iter().zip(&mut positions) {
@@ -191,6 +203,7 @@ impl Report {
                     group: collective.group().map_or_else(all, |g| words::members(g, ranks.start)),
                     bytes: collective.bytes_sent(&input) as u64 * piece.repeats as u64,
                     reason: reason(&self.context, node, collective),
+                    inserted: node.reason.clone(),
                     input,
                     output,
                 });
@@ -220,6 +233,7 @@ impl Report {
             input: ty.clone(),
             output: ty.clone(),
             reason: format!("passes {what} to another stage"),
+            inserted: None,
         });
     }
 }
@@ -233,14 +247,33 @@ impl Piece<'_> {
 }
 
 fn reason(context: &Context, node: &Node, collective: &Collective) -> String {
-    let reduces =
-        matches!(collective, Collective::AllReduce { .. } | Collective::ReduceScatter { .. });
-    match (context.parallel.shards(), node.origin.phase) {
-        (false, Phase::Forward) => "the program calls it",
-        (false, Phase::Backward) => "it is the gradient of a collective that the program calls",
-        (false, Phase::Update) => "joins the gradients of the ranks' batches",
-        (true, _) if reduces => "joins the ranks' partial results",
-        (true, _) => "changes a tensor's layout",
+    let phase = node.origin.phase;
+    if let Some(reason) = &node.reason {
+        let gradient = reason.producer.as_ref().filter(|by| by.origin.phase == Phase::Backward);
+        // The operators that a gradient is made of mean little to those who wrote the forward one.
+        let Some(operator) = gradient.and_then(|by| by.origin.operator) else {
+            return reason.to_string();
+        };
+        let Reason { from, to, .. } = &**reason;
+        return match reason.cause {
+            Cause::Finishes => format!("adds up the ranks' parts of a gradient of {operator}"),
+            Cause::Moves => format!("moves a gradient of {operator} from {from} to {to}"),
+            Cause::Serves => format!("the gradient of {operator} works across a cut axis"),
+        };
+    }
+    match (context.parallel.shards(), collective, phase) {
+        (false, _, Phase::Forward) => "the program calls it",
+        (false, _, Phase::Backward) => "it is the gradient of a collective that the program calls",
+        (true, Collective::AllGather { .. }, _) => {
+            "gathers a weight that the parallel optimizer cut"
+        }
+        (true, Collective::ReduceScatter { .. }, _) => {
+            "gives each rank the part of a gradient that it updates"
+        }
+        (_, Collective::AllReduce { .. }, _) => {
+            "adds up the ranks' parts of the weights' gradients"
+        }
+        _ => "the update needs it",
     }
     .into()
 }

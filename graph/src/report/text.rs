@@ -1,14 +1,12 @@
 //! A report as text. Rows that differ only in their layer are shown once, with their count.
 
 use std::fmt;
-use std::hash::Hash;
 
 use devices::{ShapeText, TensorType};
 use eager::{Cluster, Context, Phase};
-use rustc_hash::FxHashMap;
 
-use super::words::{count, duration, line, size};
-use super::{Estimate, Place, Report};
+use super::words::{count, duration, folded, line, size, without_numbers};
+use super::{Advice, Estimate, Place, Report};
 
 /// Longer tables are cut short.
 const MOST_ROWS: usize = 48;
@@ -18,12 +16,29 @@ type Row = Vec<String>;
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.summary(f)?;
+        self.advice.iter().try_for_each(|advice| write!(f, "\n\n{advice}"))?;
         if self.stages.len() > 1 {
             self.stage_table(f)?;
         }
         self.collective_table(f)?;
         self.operator_table(f)?;
         self.weight_table(f)
+    }
+}
+
+impl fmt::Display for Advice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (kinds, at) = (self.kinds.join(" and "), line(self.source.as_ref()));
+        writeln!(f, "Advice   {at} sends {} by {kinds}, which {}.", size(self.bytes), self.reason)?;
+        write!(
+            f,
+            "         To remove that, and save an estimated {} a step:",
+            duration(self.saved_seconds)
+        )?;
+        self.annotations.iter().try_for_each(|each| {
+            let (at, scope) = (line(each.source.as_ref()), each.scope.escape_debug());
+            write!(f, "\n           {}.shard({}) at {at}, in {scope}", each.operator, each.strategy)
+        })
     }
 }
 
@@ -87,8 +102,8 @@ impl Report {
 
     fn collective_table(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let alike = folded(&self.collectives, |c| {
-            let (origin, reason) = (&c.place.origin, without_numbers(&c.reason));
-            (c.kind, origin.phase, c.group_size, &c.input, &c.output, &origin.source, reason)
+            let origin = &c.place.origin;
+            (c.kind, origin.phase, c.group_size, &c.input, &c.output, &origin.source, &c.reason)
         });
         let rows = alike.iter().map(|all| {
             let first = all[0];
@@ -135,12 +150,12 @@ impl Report {
 
     fn weight_table(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let weights = self.parameters.iter().filter(|parameter| !parameter.is_optimizer_state);
-        let alike = folded(weights, |p| (without_numbers(&p.name), &p.whole, &p.slice));
+        let alike = folded(weights, |p| (without_numbers(&p.name, '.'), &p.whole, &p.slice));
         let rows = alike.iter().map(|all| {
             let first = all[0];
             let (times, name) = match all.len() {
                 1 => (String::new(), first.name.to_string()),
-                times => (times.to_string(), without_numbers(&first.name)),
+                times => (times.to_string(), without_numbers(&first.name, '.')),
             };
             let slice = first.layout.as_ref().map(|_| shape(&first.slice)).unwrap_or_default();
             let bytes = size(first.slice.bytes() as u64);
@@ -159,32 +174,6 @@ impl Report {
             times.filter(|&times| times > 1).map(|times| times.to_string()).unwrap_or_default(),
         ]
     }
-}
-
-/// The items with equal keys together, in the order in which each key first comes.
-pub(super) fn folded<T, K: Eq + Hash>(
-    items: impl IntoIterator<Item = T>,
-    key: impl Fn(T) -> K,
-) -> Vec<Vec<T>>
-where
-    T: Copy,
-{
-    let (mut groups, mut places) = (Vec::<Vec<T>>::new(), FxHashMap::default());
-    for item in items {
-        let at = *places.entry(key(item)).or_insert(groups.len());
-        groups.resize_with(groups.len().max(at + 1), Vec::new);
-        groups[at].push(item);
-    }
-    groups
-}
-
-/// `blocks.*.weight` for `blocks.7.weight`.
-fn without_numbers(name: &str) -> String {
-    let is_number = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
-    name.split('.')
-        .map(|part| if is_number(part) { "*" } else { part })
-        .collect::<Vec<_>>()
-        .join(".")
 }
 
 fn span(first: usize, last: usize) -> String {

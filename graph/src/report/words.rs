@@ -1,7 +1,10 @@
 //! Sizes, times, lines and groups as short text.
 
+use std::hash::Hash;
+
 use devices::Source;
 use devices::ranks::Group;
+use rustc_hash::FxHashMap;
 
 pub fn size(bytes: u64) -> String {
     let power = (bytes.max(1).ilog2() / 10).min(4);
@@ -39,4 +42,30 @@ pub fn members(group: &Group, first: usize) -> String {
         size @ ..=4 => (0..size).map(member).collect::<Vec<_>>().join(", "),
         size => format!("{}, {}, ..., {}", member(0), member(1), member(size - 1)),
     }
+}
+
+/// `blocks.*.weight` for `blocks.7.weight`, and `blocks/*-Block` for `blocks/7-Block`.
+pub fn without_numbers(path: &str, separator: char) -> String {
+    let level = |level: &str| match level.trim_start_matches(|letter: char| letter.is_ascii_digit())
+    {
+        rest if rest.len() < level.len() && (rest.is_empty() || rest.starts_with('-')) => {
+            format!("*{rest}")
+        }
+        _ => level.into(),
+    };
+    path.split(separator).map(level).collect::<Vec<_>>().join(&separator.to_string())
+}
+
+/// The items with equal keys together, in the order in which each key first comes.
+pub fn folded<T: Copy, K: Eq + Hash>(
+    items: impl IntoIterator<Item = T>,
+    key: impl Fn(T) -> K,
+) -> Vec<Vec<T>> {
+    let (mut groups, mut places) = (Vec::<Vec<T>>::new(), FxHashMap::default());
+    for item in items {
+        let at = *places.entry(key(item)).or_insert(groups.len());
+        groups.resize_with(groups.len().max(at + 1), Vec::new);
+        groups[at].push(item);
+    }
+    groups
 }

@@ -9,7 +9,7 @@ use crate::Graph;
 use crate::ir::Node;
 
 /// The cuts that the user, or the search, chose for a node.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Pin {
     /// One for each factor.
     pub cuts: Vec<Cut>,

@@ -96,6 +96,11 @@ fn fill_buckets(graph: &Graph, fusion: Fusion) -> Vec<Vec<usize>> {
     buckets.into_iter().map(|(_, members)| members).filter(|members| members.len() > 1).collect()
 }
 
+/// Whether a gradient of so many `bytes`, which names no bucket, may join one.
+pub fn may_fuse(fusion: Fusion, bytes: u64) -> bool {
+    fusion != Fusion::Off && bytes < room(None, fusion, bytes)
+}
+
 /// The size of the buckets that a gradient of so many `bytes` may join.
 fn room(name: Option<usize>, fusion: Fusion, bytes: u64) -> u64 {
     match (name, fusion) {

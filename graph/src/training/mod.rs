@@ -19,6 +19,7 @@ use smallvec::smallvec;
 use crate::ir::Node;
 use crate::passes::{checked, remove_dead_nodes};
 use crate::{Graph, micro};
+pub use buckets::may_fuse;
 pub use storage::passes_weight_on;
 
 /// How the parallel optimizer cuts a rank's slice of a weight again, over that slice's replicas.

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import linecache
 import math
-import os
 from collections import Counter
 from itertools import groupby
 from typing import Any
 
-from sporeling._display import markup, words
+from sporeling._display import markup, plan_summary, words
 from sporeling._display.markup import (
     BOLD,
     CLIPPED,
@@ -33,12 +32,15 @@ Entry = dict[str, Any]
 Link = list[Entry]
 
 _MOST_LINKS = 80
+_PHASES = "forward", "backward", "update"
+_LIKENESS = "phase", "name", "kind", "source", "strategy", "output_shapes", "input_shape", "reason"
 _COLOURS = {
     "AllGather": markup.BLUE,
     "AllReduce": markup.ORANGE,
     "ReduceScatter": markup.GOLD,
     "AllToAll": markup.VIOLET,
     "Permute": markup.TEAL,
+    "Send": markup.MAGENTA,
 }
 _COLUMNS = "max-content max-content max-content auto"
 _BOX = "border-radius:5px;padding:1px 8px;min-width:112px;text-align:center"
@@ -46,9 +48,13 @@ _JOINT = div(f"width:2px;height:5px;margin:0 auto;background-color:{tint(GREY, 0
 
 
 def draw(report: dict[str, Any]) -> Html:
-    collectives = report["collectives"]
-    entries = sorted([*report["operators"], *collectives], key=lambda entry: entry["position"])
+    steps = [*report["operators"], *report["collectives"]]
+    entries = [entry | {"times": entry["repeats"]} for entry in steps]
+    entries.sort(key=lambda entry: entry["position"])
     links = _links(entries, spelt_out={"forward"})
+    if len(links) > _MOST_LINKS or len(report["stages"]) > 1:
+        entries = _folded(entries)
+        links = _links(entries, spelt_out={"forward"})
     if len(links) > _MOST_LINKS:
         links = _links(entries, spelt_out=set())
     chain, cells = _Chain(report), list[Html]()
@@ -56,7 +62,31 @@ def draw(report: dict[str, Any]) -> Html:
         cells += chain.section(phase, list(group), is_first=not cells)
     style = "column-gap:18px;align-items:center;white-space:nowrap"
     body = grid(_COLUMNS, *cells, style=style) if cells else div(NOTE, "nothing to run")
-    return card(_heading(report), _totals(report), body, _rest(links[_MOST_LINKS:]))
+    rest = _rest(links[_MOST_LINKS:])
+    return card(plan_summary.heading(report), *plan_summary.draw(report), body, rest)
+
+
+def layout_table(tensors: list[Entry]) -> str:
+    def cells(tensor: Entry) -> tuple[str, ...]:
+        shapes = (str(tensor[key]) for key in ("shape", "slice_shape"))
+        return words.name(tensor["name"]), *shapes, tensor["layout"], words.place(tensor["source"])
+
+    alike = Counter(map(cells, tensors))
+    rows = [(*row, f"{n} times" if n > 1 else "") for row, n in alike.items()]
+    has_lines = any(tensor["source"] for tensor in tensors)
+    headings = "tensor", "shape", "a rank's slice", "layout", "line" if has_lines else "", ""
+    rest = [f"... and {len(rows) - _MOST_LINKS} more"] if len(rows) > _MOST_LINKS else []
+    return "\n".join(words.table([headings, *rows[:_MOST_LINKS]]) + rest)
+
+
+def _folded(entries: list[Entry]) -> list[Entry]:
+    """Entries that differ only in their layer or stage become one, where the first of them is."""
+    alike: dict[str, Entry] = {}
+    for entry in entries:
+        first = alike.setdefault(repr([entry.get(key) for key in _LIKENESS]), entry)
+        if first is not entry:
+            first["times"] += entry["times"]
+    return sorted(alike.values(), key=lambda entry: _PHASES.index(entry["phase"]))
 
 
 def _links(entries: list[Entry], spelt_out: set[str]) -> list[Link]:
@@ -69,40 +99,17 @@ def _links(entries: list[Entry], spelt_out: set[str]) -> list[Link]:
     return [list(group) for _, group in groupby(entries, key)]
 
 
-def _heading(report: dict[str, Any]) -> list[str]:
-    if report["ranks"] == 1:
-        return [span(BOLD, "Plan"), span("", "one device"), badge(GREY, report["device"])]
-    ranks = span("", f"{report['ranks']:,} virtual ranks")
-    return [
-        span(BOLD, "Plan"),
-        ranks,
-        *(badge(GREY, report[k]) for k in ("device", "parallel_mode")),
-    ]
-
-
-def _totals(report: dict[str, Any]) -> Html:
-    collectives, is_spread = report["collectives"], report["ranks"] > 1
-    peak = words.size(report["peak_bytes_per_rank"])
-    figures = [[peak, "peak memory of a rank" if is_spread else "peak memory"]]
-    if is_spread:
-        figures.append([words.size(_bytes(collectives)), "sent by a rank"])
-        figures.append(words.count(len(collectives), "collective").split())
-    figures.append(words.count(len(report["operators"]), "operator").split())
-    tiles = [
-        div("", div(f"font-size:17px;{BOLD}", big), div(NOTE, small)) for big, small in figures
-    ]
-    return row(28, *tiles, style="flex-wrap:wrap;row-gap:4px")
-
-
 def _rest(links: list[Link]) -> str:
     if not links:
         return ""
     entries = [entry for link in links for entry in link]
     collectives = [entry for entry in entries if "kind" in entry]
+    count = sum(entry["times"] for entry in collectives)
+    sent = sum(entry["times"] * _bytes_once(entry) for entry in collectives)
     return div(
         NOTE,
-        f"and {words.count(len(entries) - len(collectives), 'more operator')} and "
-        f"{words.count(len(collectives), 'collective')} sending {words.size(_bytes(collectives))}, "
+        f"and {words.count(sum(entry['times'] for entry in entries) - count, 'more operator')} and "
+        f"{words.count(count, 'collective')} sending {words.size(sent)}, "
         "which to_dict() lists",
     )
 
@@ -114,7 +121,7 @@ class _Chain:
         self._device = report["device"]
         is_spread = report["ranks"] > 1
         self._headings = ["a rank's slice", "cuts, or bytes sent"] if is_spread else ["output", ""]
-        self._most_bytes = max((c["bytes"] for c in report["collectives"]), default=0) or 1
+        self._most_bytes = max(map(_bytes_once, report["collectives"]), default=0) or 1
 
     def section(self, phase: str, links: list[Link], is_first: bool) -> list[Html]:
         small = f"font-size:11px;{MUTED}"
@@ -135,17 +142,20 @@ class _Chain:
         colour = _COLOURS.get(entry["kind"], markup.GREEN)
         paint = f"border:1px solid {tint(colour, 1)};background-color:{tint(colour, 0.24)}"
         change = " → ".join(map(str, dict.fromkeys([entry["input_shape"], entry["output_shape"]])))
-        group = span(NOTE, words.count(entry["group_size"], "rank"))
-        sent = span(f"{BOLD};min-width:64px", words.size(entry["bytes"]))
+        group = span(NOTE, words.count(entry["group_size"], "rank"), title=entry["group"])
+        sent = span(f"{BOLD};min-width:64px", words.size(_bytes_once(entry)))
+        why = div(f"{NOTE};max-width:400px;{CLIPPED}", entry["reason"], title=entry["reason"])
         return [
-            div(f"{_BOX};border-radius:12px;{paint};{BOLD}", entry["kind"]),
+            div(f"{_BOX};border-radius:12px;{paint};{BOLD}", entry["kind"], _times(entry)),
             row(12, span(MONO, change), group, style="justify-content:space-between"),
-            row(8, bar(colour, entry["bytes"] / self._most_bytes, 56), sent),
-            _source(entry["source"], with_code=True),
+            row(8, bar(colour, _bytes_once(entry) / self._most_bytes, 56), sent),
+            div("line-height:16px", _source(entry["source"], with_code=True), why),
         ]
 
     def _operators(self, link: Link) -> list[Html]:
-        names = Counter(entry["name"] for entry in link)
+        names = Counter[str]()
+        for entry in link:
+            names[entry["name"]] += entry["times"]
         outline = f"{_BOX};border:1px solid {tint(GREY, 0.55)}"
         if len(link) > 1:
             listed = ", ".join(
@@ -154,7 +164,7 @@ class _Chain:
             style = f"grid-column:2 / 5;max-width:640px;{NOTE};{CLIPPED}"
             if len(names) == 1:
                 return [div(outline, listed), div(style)]
-            box = div(outline, words.count(len(link), "operator"))
+            box = div(outline, words.count(names.total(), "operator"))
             return [box, div(style, words.name(listed, 200))]
         (entry,) = link
         shapes = ", ".join(map(str, entry["output_shapes"][:2]))
@@ -166,6 +176,7 @@ class _Chain:
             div(
                 outline,
                 entry["name"],
+                _times(entry),
                 title=f"{entry['name']} in {words.name(entry['scope'], 160)}",
             ),
             row(8, span(f"{MONO};{MUTED}", shapes), device),
@@ -185,13 +196,18 @@ def _source(source: str | None, with_code: bool) -> Html:
     if source is None:
         return div("")
     file, _, line = source.rpartition(":")
-    place = f"{words.name(os.path.basename(file), 32)}:{line}"
+    place = words.place(source)
     if not with_code:
         return div(NOTE, place)
     code = words.name(linecache.getline(file, int(line)).strip(), 120)
     parts = span("font-size:12px;margin-right:4px", place), " ", span(f"{MONO};{MUTED}", code)
-    return div(f"min-width:160px;max-width:340px;{CLIPPED}", *parts, title=code)
+    return div(f"min-width:160px;max-width:400px;{CLIPPED}", *parts, title=code)
 
 
-def _bytes(collectives: list[Entry]) -> int:
-    return sum(collective["bytes"] for collective in collectives)
+def _times(entry: Entry) -> str:
+    times = f"{words.TIMES.rstrip()}{entry['times']:,}"
+    return span(f"{NOTE};font-weight:400", times) if entry["times"] > 1 else ""
+
+
+def _bytes_once(collective: Entry) -> int:
+    return int(collective["bytes"] // collective["repeats"])

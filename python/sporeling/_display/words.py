@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 
 TIMES = " \N{MULTIPLICATION SIGN} "
@@ -27,6 +28,19 @@ def count(amount: int, noun: str) -> str:
 def size(bytes_: int) -> str:
     power = min((max(bytes_, 1).bit_length() - 1) // 10, 4)
     return f"{bytes_ / 1024**power:.1f} {' KMGT'[power]}iB" if power else f"{bytes_} B"
+
+
+def duration(seconds: float) -> str:
+    units = (1.0, "s"), (1e-3, "ms"), (1e-6, "µs")
+    unit, symbol = next((pair for pair in units if seconds >= pair[0]), (1e-9, "ns"))
+    scaled = seconds / unit
+    return f"{scaled:.{(0 < scaled < 100) + (0 < scaled < 10)}f} {symbol}"
+
+
+def place(source: str | None) -> str:
+    """`file:line`, without the file's folder."""
+    file, colon, line = (source or "").rpartition(":")
+    return f"{name(os.path.basename(file), 32)}{colon}{line}"
 
 
 def table(rows: Sequence[Sequence[str]], right: int | None = None) -> list[str]:
