@@ -11,6 +11,7 @@ from sporeling._compile import Jitted
 from sporeling._layout import Layout
 from sporeling._native import Tensor
 from sporeling._operators import engine
+from sporeling.common.parameter import Parameter
 from sporeling.ops.primitive import Primitive
 
 Cuts = tuple[int, ...] | Layout
@@ -72,14 +73,19 @@ class Bounded:
             )
         for weight, boundary in self._weights:
             boundary(weight)
-        cut = [
-            x if boundary is None else boundary(_checks.instance("shard", "input", x, Tensor))
-            for x, boundary in zip(args, self._inputs, strict=True)
-        ]
+        cut = [*map(_entering, args, self._inputs)]
         return self._interior(lambda: self.__wrapped__(*cut, **kwargs))
 
     def _traced_state(self) -> object:
         return self.__wrapped__, self._inputs, self._weights
+
+
+def _entering(x: Any, boundary: _Boundary | None) -> Any:
+    if boundary is None:
+        return x
+    cut = boundary(_checks.instance("shard", "input", x, Tensor))
+    # A weight is now stored in that layout, and the function must meet the weight itself.
+    return x if isinstance(x, Parameter) else cut
 
 
 class _Sharded(Jitted):

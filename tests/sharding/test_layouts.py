@@ -116,6 +116,30 @@ def test_reshard_fixes_one_tensors_layout(rng):
     assert kinds(moved, x) == ["AllToAll"]
 
 
+def test_a_write_inside_a_sharded_function_reaches_its_argument():
+    def bump(x, weight):
+        x[1:] += 1
+        ops.assign_add(weight, x)
+        return x * weight
+
+    def run():
+        x, weight = ops.ones((4, 8)), Parameter(ops.ones((4, 8)), "weight")
+        y = ms.shard(bump, ((1, 8), (4, 2)))(x, weight)
+        return weight, [each.tolist() for each in (x, weight, y)]
+
+    _, expected = run()
+    shard_over(8)
+    weight, found = run()
+    assert found == expected
+    assert weight.layout.slice_shape == [1, 4]
+
+
+def test_a_split_inside_a_sharded_function_has_no_default():
+    shard_over(8)
+    halves = ms.shard(lambda x: ops.Split(0, 2)(x * 2), ((1, 1, 8),))
+    assert kinds(halves, ops.ones((2, 8, 8))) == []
+
+
 class Block(nn.Cell):
     def __init__(self):
         super().__init__()

@@ -2,7 +2,7 @@
 
 use devices::ranks::{Cut, Group, MeshAxis};
 use devices::{Result, bail};
-use ops::{Builder, Constrain};
+use ops::Constrain;
 
 use super::collectives::{groups_like, pattern_of};
 use super::layers::batch_norm;
@@ -20,14 +20,14 @@ pub const FUNCTIONS: &[Function] = &[
     function("misruled_cumsum", "x axis", |c| {
         let x = c.value(0)?;
         let sums = ops::CumSum { axis: c.axis(1, ops::Typed::shape(&x))? };
-        c.give(c.session.apply(ops::MisruledCumSum(sums), &[&x])?)
+        c.give(ops::Builder::apply(c.session, ops::MisruledCumSum(sums), &[&x])?)
     }),
 ];
 
-/// `x`, cut as the calling primitive's strategy says.
+/// `x`, cut as the calling primitive's strategy says. It is a view, so that a write reaches `x`.
 fn constrain(c: &Call) -> Result<Arg> {
     match c.session.tracer().is_some_and(|tracer| tracer.shards()) {
-        true => c.give(c.session.apply(Constrain, &[&c.value(0)?])?),
+        true => c.session.view(c.tensor(0)?, Constrain).map(Arg::Tensor),
         false => Ok(Arg::Tensor(c.tensor(0)?.clone())),
     }
 }

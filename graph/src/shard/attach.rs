@@ -29,7 +29,10 @@ pub fn annotate(
     let request = annotation.request.as_deref();
     let has_flag = |name| request.is_some_and(|request| request.has_flag(name));
     if has_flag("propagates") {
-        graph.nodes[start..].iter_mut().for_each(|node| node.is_interior = true);
+        for node in &mut graph.nodes[start..] {
+            node.is_interior = true;
+            node.pin.take_if(|pin| pin.is_default);
+        }
     }
     // In that mode MindSpore looks through a cast, whatever its tuple says.
     let is_ignored = |strategy: &[Spread]| {
@@ -125,6 +128,6 @@ fn beside_split(rule: &Rule) -> Option<Pin> {
     (splits_rows && rule.divides(1, rule.ranks)).then(|| {
         let mut cuts = vec![Cut::WHOLE; rule.count()];
         cuts[1] = Cut::along(MeshAxis { stride: 1, size: rule.ranks });
-        Pin::new(cuts)
+        Pin { is_default: true, ..Pin::new(cuts) }
     })
 }

@@ -20,6 +20,8 @@ pub struct Pin {
     pub delivered: Vec<(usize, Layout)>,
     /// MindSpore's `cross_batch`: a step that returns the output gives each rank's own part.
     pub stays_partial: bool,
+    /// Whether it is only the primitive's default, which nobody asked for.
+    pub is_default: bool,
 }
 
 impl Pin {

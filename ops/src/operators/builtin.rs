@@ -101,8 +101,12 @@ impl Operator for Constrain {
         like(inputs[0])
     }
 
-    fn expand<B: Builder>(&self, _: &B, inputs: &[&B::Value]) -> Result<Values<B::Value>> {
-        Ok(smallvec![inputs[0].clone()])
+    fn form(&self) -> Form {
+        Form::View
+    }
+
+    fn view(&self, input: &Geometry) -> Option<Geometry> {
+        Some(input.clone())
     }
 
     fn reads(&self) -> Option<Reads> {
@@ -115,8 +119,8 @@ impl Operator for Constrain {
 
     super::elementwise_factors!();
 
-    fn on_slices<B: Builder>(&self, b: &B, _: &Share, inputs: &[&B::Value]) -> OnSlices<B> {
-        self.expand(b, inputs).map(Some)
+    fn on_slices<B: Builder>(&self, _: &B, _: &Share, inputs: &[&B::Value]) -> OnSlices<B> {
+        Ok(Some(smallvec![inputs[0].clone()]))
     }
 }
 
