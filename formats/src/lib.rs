@@ -7,6 +7,7 @@ pub mod checkpoint;
 pub mod cifar;
 pub mod dump;
 pub mod idx;
+pub mod mindrecord;
 pub mod npy;
 pub mod npz;
 pub mod strategy;

@@ -21,13 +21,14 @@ from sporeling.context import *  # noqa: F403
 if TYPE_CHECKING:
     from sporeling import communication as communication
     from sporeling import dataset as dataset
+    from sporeling import mindrecord as mindrecord
     from sporeling import nn, runtime
     from sporeling import parallel as parallel
     from sporeling import train as train
     from sporeling.train import *  # noqa: F403
 
 # Imported on first use, so that a program pays only for what it needs.
-_LAZY_MODULES = ("communication", "dataset", "nn", "parallel", "runtime", "train")
+_LAZY_MODULES = ("communication", "dataset", "mindrecord", "nn", "parallel", "runtime", "train")
 
 __all__ = ["common", "context", "explain", "grad", "nn", "ops", "runtime", "tensor"]
 __all__ += ["Cluster", "compilations", "profile", "recompute", "value_and_grad"]

@@ -150,7 +150,7 @@ def test_old_paths_give_the_same_objects(path, name):
 @pytest.mark.parametrize(
     "call, kind, message",
     [
-        (lambda: vision.Resize(8, Inter.BICUBIC), NotImplementedError, "BICUBIC"),
+        (lambda: vision.Rotate(8, Inter.AREA), NotImplementedError, "AREA"),
         (lambda: vision.Resize(0), ValueError, "'size'"),
         (lambda: vision.Resize((1, 2, 3)), TypeError, "an int or 2 ints"),
         (lambda: vision.Resize(8)(np.ones((2, 2), "i8")), RuntimeError, "not Int64"),

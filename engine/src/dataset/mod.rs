@@ -25,18 +25,20 @@ pub fn read_cifar10(runtime: &Runtime, path: &Path) -> Result<(Array, Array)> {
     Ok((images, machine.array(&[labels.len()], &labels)?))
 }
 
-fn parse<T: Send>(
+pub(crate) fn parse<T: Send>(
     runtime: &Runtime,
     path: &Path,
     read: impl FnOnce(io::BufReader<Box<dyn Readable>>) -> io::Result<T> + Send,
 ) -> Result<T> {
     let file = io::BufReader::new(runtime.files().open(path)?);
-    runtime.run_sized(usize::MAX, || read(file)).map_err(|cause| {
-        let kind = match cause.kind() {
-            io::ErrorKind::InvalidData => ErrorKind::Value,
-            io::ErrorKind::OutOfMemory => ErrorKind::Memory,
-            _ => ErrorKind::Io,
-        };
-        Error::new(kind, format!("cannot read '{}': {cause}", path.display()))
-    })
+    runtime.run_sized(usize::MAX, || read(file)).map_err(|cause| file_error("read", path, cause))
+}
+
+pub(crate) fn file_error(action: &str, path: &Path, cause: io::Error) -> Error {
+    let kind = match cause.kind() {
+        io::ErrorKind::InvalidData => ErrorKind::Value,
+        io::ErrorKind::OutOfMemory => ErrorKind::Memory,
+        _ => ErrorKind::Io,
+    };
+    Error::new(kind, format!("cannot {action} '{}': {cause}", path.display()))
 }

@@ -11,6 +11,7 @@ mod layer_norm;
 mod layers;
 mod lookups;
 mod products;
+mod records;
 mod reduction;
 mod search;
 mod services;
@@ -70,6 +71,7 @@ impl Function {
             training::FUNCTIONS,
             collectives::FUNCTIONS,
             sharding::FUNCTIONS,
+            records::FUNCTIONS,
             services::FUNCTIONS,
         ];
         families.into_iter().flatten()

@@ -21,7 +21,7 @@ pub const FUNCTIONS: &[Function] = &[
     }),
 ];
 
-fn record(call: &Call, at: usize) -> Result<Json> {
+pub(super) fn record(call: &Call, at: usize) -> Result<Json> {
     serde_json::from_str(call.text(at)?)
         .map_err(|fault| error!(Value, "'{}' is not JSON: {fault}", call.name(at)))
 }

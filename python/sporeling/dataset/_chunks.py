@@ -118,6 +118,21 @@ def pack(rows: Iterable[Row], this: Pass) -> Stream:
         yield flush()
 
 
+def padded(array: Array, shape: Sequence[int | None], value: object) -> Array:
+    """`array`, cut or filled up to `shape`, in which None leaves an axis alone."""
+    is_text = array.dtype.kind in "SU"
+    if value is not None and is_text != isinstance(value, str | bytes):
+        raise TypeError(f"{array.dtype} cannot be padded with {value!r}")
+    sizes = [own if size is None else size for own, size in zip(array.shape, shape, strict=True)]
+    dtype = (
+        np.result_type(array, np.array(value or "", array.dtype.kind)) if is_text else array.dtype
+    )
+    result = np.zeros(sizes, dtype) if value is None else np.full(sizes, value, dtype)
+    common = tuple(map(slice, map(min, array.shape, sizes)))
+    result[common] = array[common]
+    return result
+
+
 def are_alike(chunks: Iterable[Chunk]) -> bool:
     return len({tuple((c.shape[1:], c.dtype) for c in chunk) for chunk in chunks}) == 1
 

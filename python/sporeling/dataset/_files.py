@@ -14,6 +14,7 @@ import numpy as np
 from sporeling import _checks, _native
 from sporeling.dataset._chunks import Chunk, join
 from sporeling.dataset._sources import Table
+from sporeling.dataset.samplers import Sampler
 
 _SEARCH_DEPTH = 3
 
@@ -32,18 +33,14 @@ class _LabelledImages(Table):
         num_samples: int | None = None,
         num_parallel_workers: int | None = None,
         shuffle: bool | None = None,
-        sampler: None = None,
+        sampler: Sampler | None = None,
         num_shards: int | None = None,
         shard_id: int | None = None,
         cache: None = None,
     ) -> None:
-        super().__init__(num_samples, shuffle, num_shards, shard_id, sampler=sampler, cache=cache)
+        super().__init__(num_samples, shuffle, num_shards, shard_id, sampler, cache=cache)
         owner = type(self).__name__
-        if not isinstance(dataset_dir, str | os.PathLike):
-            raise _checks.wrong_type(owner, "dataset_dir", "a path", dataset_dir)
-        self.dataset_dir = os.path.abspath(os.path.expanduser(dataset_dir))
-        if not os.path.isdir(self.dataset_dir):
-            raise ValueError(f"For '{owner}', there is no folder '{self.dataset_dir}'.")
+        self.dataset_dir = existing_folder(owner, dataset_dir)
         usage = "all" if usage is None else usage
         self.usage = _checks.choice(owner, "usage", usage, ("train", "test", "all"))
         self._lock = Lock()
@@ -67,7 +64,10 @@ class _LabelledImages(Table):
         found: dict[tuple[str, ...], Path] = {}
         folders = [Path(self.dataset_dir)]
         for _ in range(_SEARCH_DEPTH + 1):
-            entries, nearer = [entry for folder in folders for entry in _list(folder)], set(found)
+            entries, nearer = (
+                [entry for folder in folders for entry in visible_entries(folder)],
+                set(found),
+            )
             for path in entries:  # Sorted, so a plain file comes before its gzipped twin.
                 match = self._FILE_NAME.fullmatch(path.name.lower())
                 if not match or match[1] not in parts or os.path.isdir(path):
@@ -84,7 +84,16 @@ class _LabelledImages(Table):
         return {key: str(path) for key, path in sorted(found.items())}
 
 
-def _list(folder: Path) -> list[Path]:
+def existing_folder(owner: str, dataset_dir: str | os.PathLike[str]) -> str:
+    if not isinstance(dataset_dir, str | os.PathLike):
+        raise _checks.wrong_type(owner, "dataset_dir", "a path", dataset_dir)
+    folder = os.path.abspath(os.path.expanduser(dataset_dir))
+    if not os.path.isdir(folder):
+        raise ValueError(f"For '{owner}', there is no folder '{folder}'.")
+    return folder
+
+
+def visible_entries(folder: Path) -> list[Path]:
     try:
         return sorted(entry for entry in folder.iterdir() if not entry.name.startswith("."))
     except PermissionError:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import os
 import secrets
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Self
@@ -10,11 +11,10 @@ from typing import Any, Self
 import numpy as np
 
 from sporeling import _checks
-from sporeling.dataset import _stages, config
-from sporeling.dataset._chunks import Chunk, Pass, Reader, Stream, failure, length
+from sporeling.dataset import _combining, _stages, config
+from sporeling.dataset._chunks import Chunk, Pass, Reader, Row, Stream, failure, length
 from sporeling.dataset._iterators import DictIterator, TupleIterator
-from sporeling.dataset._transform import is_built_in
-from sporeling.dataset.transforms.transforms import flattened
+from sporeling.dataset._transform import flattened, takes_chunks
 
 Names = str | Sequence[str]
 
@@ -31,6 +31,7 @@ class Dataset:
     _depth = 0  # The stages since the source. It keeps their random streams apart.
     _batch_size = _repeat_count = 1
     _counted: int | None = None
+    _classes: dict[str, int] | None = None
 
     def _stream(self, this: Pass) -> Stream:
         raise NotImplementedError
@@ -78,12 +79,12 @@ class Dataset:
 
         def run(this: Pass) -> Stream:
             stream = _columns_at(self._stream(this), [*others, *inputs])
-            for place, step in enumerate(steps):
-                if is_built_in(step):
-                    random = this.random(self._depth + 1, place)
-                    stream = _stages.transform(stream, step, len(others), random)
-                else:
-                    stream = _stages.call_for_each_row(stream, step, len(others), this)
+            seeded = [(step, this.random(self._depth + 1, at)) for at, step in enumerate(steps)]
+            while seeded and takes_chunks(seeded[0][0]):
+                step, random = seeded.pop(0)
+                stream = _stages.transform(stream, step, len(others), random)
+            if seeded:
+                stream = _stages.call_for_each_row(stream, seeded, len(others), this)
             return (rearranged(chunk) for chunk in stream)
 
         columns = read_names("map", "the resulting columns", [names[at] for at in order])
@@ -95,21 +96,101 @@ class Dataset:
         batch_size: int,
         drop_remainder: bool = False,
         num_parallel_workers: int | None = None,
+        *,
+        per_batch_map: Callable[..., Any] | None = None,
+        input_columns: Names | None = None,
+        output_columns: Names | None = None,
+        pad_info: _combining.Padding | None = None,
         **kwargs: object,
     ) -> Dataset:
-        """Stacks each `batch_size` rows into one. The last batch may be smaller."""
+        """Stacks each `batch_size` rows into one. The last batch may be smaller.
+
+        `per_batch_map` takes a list of rows for each of `input_columns`, and an object with
+        `get_epoch_num()` and `get_batch_num()`. It gives a tuple of such lists.
+        """
         refuse_options("batch", kwargs)
         if callable(batch_size):
             raise _checks.unsupported("batch", "batch_size", batch_size)
         size = _checks.integer("batch", "batch_size", batch_size, 1)
         _checks.instance("batch", "drop_remainder", drop_remainder, bool)
-        batched = _Stage(
-            self,
-            lambda this: _stages.batch(self._stream(this), size, drop_remainder, self._columns),
-            lambda turns: (self._count(turns) + (0 if drop_remainder else size - 1)) // size,
-        )
+        if per_batch_map is None and (input_columns or output_columns):
+            raise ValueError("For 'batch', the columns are those of a 'per_batch_map'.")
+        if per_batch_map is not None and pad_info is not None:
+            raise ValueError("For 'batch', 'per_batch_map' and 'pad_info' exclude each other.")
+        self._places("batch", "pad_info", [*(pad_info or ())])
+        inputs = self._places("batch", "input_columns", input_columns) or range(len(self._columns))
+        outputs = read_names("batch", "output_columns", output_columns)
+        others = [name for at, name in enumerate(self._columns) if at not in inputs]
+        names = (*(outputs or [self._columns[at] for at in inputs]), *others)
+
+        def run(this: Pass) -> Stream:
+            if per_batch_map is None and pad_info is None:
+                yield from _stages.batch(self._stream(this), size, drop_remainder, self._columns)
+                return
+            for at, rows in enumerate(_combining.groups(self._stream(this), size, drop_remainder)):
+                if per_batch_map is None:
+                    yield _combining.padded_batch(rows, self._columns, pad_info)
+                    continue
+                info = _combining.BatchInfo(this.number[0], at)
+                row = _combining.mapped_batch(rows, per_batch_map, inputs, info)
+                if len(row) != len(names):
+                    raise ValueError(f"'per_batch_map' makes {len(row)} columns, not {names}")
+                yield tuple([column[None] for column in row])
+
+        def count(turns: int) -> int:
+            return (self._count(turns) + (0 if drop_remainder else size - 1)) // size
+
+        batched = _Stage(self, run, count, names)
         batched._batch_size = size
-        return batched
+        is_in_order = names == self._columns or sorted(names) != sorted(self._columns)
+        return batched if is_in_order else batched.project(self._columns)
+
+    def padded_batch(
+        self,
+        batch_size: int,
+        drop_remainder: bool = False,
+        num_parallel_workers: int | None = None,
+        pad_info: _combining.Padding | None = None,
+    ) -> Dataset:
+        """As `batch`. `pad_info` has a shape and a value for columns; `{}` pads all with zeros."""
+        return self.batch(batch_size, drop_remainder, pad_info=pad_info)
+
+    def bucket_batch_by_length(
+        self,
+        column_names: Names,
+        bucket_boundaries: Sequence[int],
+        bucket_batch_sizes: Sequence[int],
+        element_length_function: Callable[..., int] | None = None,
+        pad_info: _combining.Padding | None = None,
+        pad_to_bucket_boundary: bool = False,
+        drop_remainder: bool = False,
+    ) -> Dataset:
+        """Batches rows of like lengths, and pads them as `padded_batch` does."""
+        owner = "bucket_batch_by_length"
+        places = self._places(owner, "column_names", column_names)
+        sizes = [_checks.integer(owner, "bucket_batch_sizes", n, 1) for n in bucket_batch_sizes]
+        bounds = [_checks.integer(owner, "bucket_boundaries", n, 1) for n in bucket_boundaries]
+        if len(sizes) != len(bounds) + 1 or bounds != sorted(set(bounds)):
+            raise ValueError(f"For '{owner}', the boundaries must rise, and the sizes be one more.")
+        if element_length_function is None and len(places) != 1:
+            raise ValueError(f"For '{owner}', several columns need an 'element_length_function'.")
+
+        def measure(row: Row) -> int:
+            return int((element_length_function or len)(*(row[at] for at in places)))
+
+        def run(this: Pass) -> Stream:
+            stream, padding = self._stream(this), pad_info or {}
+            for bucket, rows in _combining.buckets(stream, measure, bounds, sizes, drop_remainder):
+                if pad_to_bucket_boundary:
+                    if bucket == len(bounds):
+                        raise ValueError("a row lies past the last boundary, so none can pad it")
+                    padding = {
+                        name: (shape and [size or bounds[bucket] - 1 for size in shape], value)
+                        for name, (shape, value) in (pad_info or {}).items()
+                    }
+                yield _combining.padded_batch(rows, self._columns, padding)
+
+        return _Stage(self, run, None)
 
     def shuffle(self, buffer_size: int) -> Dataset:
         """Mixes the rows in a buffer. One that holds them all gives every order the same chance."""
@@ -183,6 +264,74 @@ class Dataset:
         names = dict(enumerate(self._columns)) | dict(zip(places, new, strict=True))
         columns = read_names("rename", "the resulting columns", [*names.values()])
         return _Stage(self, self._stream, self._count, columns)
+
+    def zip(self, datasets: Dataset | Sequence[Dataset]) -> Dataset:
+        """This dataset's columns and those of `datasets`, until the shortest ends."""
+        parts = [self, *_read_datasets("zip", datasets)]
+        columns = [name for part in parts for name in part._columns]
+
+        def run(this: Pass) -> Stream:
+            return _combining.side_by_side([part._stream(this) for part in parts])
+
+        def count(turns: int) -> int:
+            finite = [part._count(turns) for part in parts if part._repeat_count != -1]
+            return min(finite or [part._count(turns) for part in parts])
+
+        return _Stage(self, run, count, read_names("zip", "the columns", columns))
+
+    def concat(self, datasets: Dataset | Sequence[Dataset]) -> Dataset:
+        """This dataset's rows, and then those of `datasets`, which have the same columns."""
+        others = _read_datasets("concat", datasets)
+        for other in others:
+            if sorted(other._columns) != sorted(self._columns):
+                raise RuntimeError(f"For 'concat', {other._columns} are not {self._columns}.")
+        parts = [self, *(other.project(self._columns) for other in others)]
+        return _Stage(
+            self,
+            lambda this: (chunk for part in parts for chunk in part._stream(this)),
+            lambda turns: sum(part._count(turns) for part in parts),
+        )
+
+    __add__ = concat
+
+    def split(self, sizes: Sequence[float], randomize: bool = True) -> tuple[Dataset, ...]:
+        """Parts that share no row, by their counts or their shares. No epoch changes them."""
+        if self._shard is not None:
+            raise RuntimeError("For 'split', the dataset must not be sharded yet.")
+        total, seed = len(self), self._draw_seed()
+        ends = np.cumsum(_split_sizes(sizes, total))
+        shuffles = _checks.instance("split", "randomize", randomize, bool)
+        order = Pass(seed).random(0).permutation(total) if shuffles else np.arange(total)
+        return tuple(self._part(rows, seed) for rows in np.split(order, ends[:-1]))
+
+    def _part(self, rows: Any, seed: int) -> Dataset:
+        """The same pass is made for every part and epoch, so that no row changes sides."""
+
+        def run(this: Pass) -> Stream:
+            return _stages.rows_at(self._stream(Pass(seed, cancelled=this.cancelled)), rows)
+
+        return _Stage(self, run, lambda _: len(rows))
+
+    def apply(self, apply_func: Callable[[Dataset], Dataset]) -> Dataset:
+        """`apply_func(self)`."""
+        return _checks.instance("apply", "the result", apply_func(self), Dataset)
+
+    def save(
+        self, file_name: str | os.PathLike[str], num_files: int = 1, file_type: str = "mindrecord"
+    ) -> None:
+        """Writes the rows of one epoch as MindRecord files."""
+        from sporeling.dataset import _records
+
+        _checks.choice("save", "file_type", file_type, ["mindrecord"])
+        _records.save(self, file_name, num_files)
+
+    def num_classes(self) -> int | None:
+        """How many classes the source has, if it knows."""
+        return None if self._classes is None else len(self._classes)
+
+    def get_class_indexing(self) -> dict[str, int]:
+        """The label of each class, by its name."""
+        return dict(self._classes or {})
 
     def create_tuple_iterator(
         self,
@@ -280,7 +429,7 @@ class _Stage(Dataset):
     ) -> None:
         self._run, self._known_count = run, count
         self._columns, self._shard = columns or before._columns, before._shard
-        self._depth = before._depth + 1
+        self._depth, self._classes = before._depth + 1, before._classes
         self._batch_size, self._repeat_count = before._batch_size, before._repeat_count
 
     def _stream(self, this: Pass) -> Stream:
@@ -308,6 +457,30 @@ def refuse_options(owner: str, options: dict[str, object]) -> None:
     for name, value in options.items():
         if value is not None and name not in _TUNING:
             raise _checks.unsupported(owner, name, value)
+
+
+def zip_datasets(datasets: Sequence[Dataset]) -> Dataset:
+    """The columns of all `datasets`, until the shortest ends."""
+    first, *others = _read_datasets("zip", datasets)
+    return first.zip(others)
+
+
+def _read_datasets(owner: str, given: Dataset | Sequence[Dataset]) -> list[Dataset]:
+    listed = given if isinstance(given, list | tuple) else [given]
+    if not listed:
+        raise ValueError(f"For '{owner}', there are too few datasets.")
+    return [_checks.instance(owner, "datasets", each, Dataset) for each in listed]
+
+
+def _split_sizes(sizes: Sequence[float], total: int) -> list[int]:
+    counts = [_checks.number("split", "sizes", size, 0, exclusive=True) for size in sizes]
+    if all(isinstance(size, float) for size in sizes) and abs(sum(counts) - 1) < 1e-5:
+        counts = [round(share * total) for share in counts]
+        spare = total - sum(counts)
+        counts[next((at for at, count in enumerate(counts) if count + spare > 0), 0)] += spare
+    if sum(counts) != total or any(count < 1 or count % 1 for count in counts):
+        raise RuntimeError(f"For 'split', {list(sizes)} do not divide {total} rows among them.")
+    return [*map(int, counts)]
 
 
 def _read_count(owner: str, count: int) -> int:

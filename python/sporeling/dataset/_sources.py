@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sized
+from copy import copy
+from enum import StrEnum
 from itertools import count, islice
 from threading import Lock
 from types import FunctionType
@@ -25,6 +27,24 @@ from sporeling.dataset._chunks import (
     select,
 )
 from sporeling.dataset._pipeline import Dataset, Names, read_names, refuse_options
+from sporeling.dataset.samplers import (
+    DistributedSampler,
+    Sampler,
+    SubsetRandomSampler,
+    SubsetSampler,
+    _as_sampler,
+)
+
+
+class Shuffle(StrEnum):
+    """The values of `shuffle` besides bools. `ADAPTIVE` and `PARTIAL` shuffle as `GLOBAL` does."""
+
+    FALSE = "false"
+    GLOBAL = "global"
+    ADAPTIVE = "adaptive"
+    PARTIAL = "partial"
+    FILES = "files"
+    INFILE = "infile"
 
 
 class Source(Dataset):
@@ -33,16 +53,27 @@ class Source(Dataset):
     def __init__(
         self,
         num_samples: int | None,
-        shuffle: bool | None,
+        shuffle: bool | Shuffle | None,
         num_shards: int | None,
         shard_id: int | None,
+        sampler: Sampler | None,
         **refused: object,
     ) -> None:
         owner = type(self).__name__
         refuse_options(owner, refused)
+        if sampler is not None and (shuffle, num_shards, shard_id) != (None, None, None):
+            raise RuntimeError(f"For '{owner}', a 'sampler' excludes 'shuffle' and the shards.")
+        if isinstance(sampler, DistributedSampler):
+            num_samples, shuffle = num_samples or sampler.num_samples, sampler.shuffle
+            num_shards, shard_id, sampler = sampler.num_shards, sampler.shard_id, None
+        self._sampler = None if sampler is None else _as_sampler(owner, sampler)
         if num_samples is not None:
             _checks.integer(owner, "num_samples", num_samples, 0)
         self._limit = num_samples or None
+        if isinstance(shuffle, Shuffle):
+            if shuffle in (Shuffle.FILES, Shuffle.INFILE):
+                raise _checks.unsupported(owner, "shuffle", shuffle)
+            shuffle = shuffle != Shuffle.FALSE
         self._shuffles = shuffle is None or _checks.instance(owner, "shuffle", shuffle, bool)
         if (num_shards is None) != (shard_id is None):
             raise ValueError(f"For '{owner}', 'num_shards' and 'shard_id' must be given together.")
@@ -57,16 +88,35 @@ class Source(Dataset):
         raise NotImplementedError
 
     def _count(self, turns: int) -> int:
+        if self._sampler is not None:
+            return len(self._indices(Pass(0)))
         share = -(-self._total() // (self._shard[1] if self._shard else 1))
         return min(share, self._limit or share)
 
-    def _stream(self, this: Pass) -> Stream:
+    def _indices(self, this: Pass) -> Array:
         total, (shard, shards) = self._total(), self._shard or (0, 1)
-        if total:
-            shard = shard if this.shard is None else this.shard
-            places = (np.arange(self._count(1)) * shards + shard) % total
-            indices = this.random().permutation(total)[places] if self._shuffles else places
+        if self._sampler is not None:
+            return self._sampler._checked(total, this.random())[: self._limit]
+        shard = shard if this.shard is None else this.shard
+        places = (np.arange(self._count(1)) * shards + shard) % max(total, 1)
+        return this.random().permutation(total)[places] if self._shuffles else places
+
+    def _stream(self, this: Pass) -> Stream:
+        if len(indices := self._indices(this)):
             yield from self._read(indices, this)
+
+    def _is_indexed(self) -> bool:
+        return True
+
+    def _part(self, rows: Array, seed: int) -> Dataset:
+        if not self._is_indexed():
+            return super()._part(rows, seed)
+        part = copy(self)
+        is_whole = self._sampler is None and self._limit is None
+        chosen = rows if is_whole else self._indices(Pass(seed))[rows]
+        kind = SubsetRandomSampler if self._shuffles and self._sampler is None else SubsetSampler
+        part._sampler, part._limit = kind(chosen.tolist()), None
+        return part
 
 
 class Table(Source):
@@ -96,11 +146,11 @@ class NumpySlicesDataset(Table):
         num_samples: int | None = None,
         num_parallel_workers: int = 1,
         shuffle: bool | None = None,
-        sampler: None = None,
+        sampler: Sampler | None = None,
         num_shards: int | None = None,
         shard_id: int | None = None,
     ) -> None:
-        super().__init__(num_samples, shuffle, num_shards, shard_id, sampler=sampler)
+        super().__init__(num_samples, shuffle, num_shards, shard_id, sampler)
         owner = "NumpySlicesDataset"
         if isinstance(data, Mapping):
             defaults, columns = list(data), list(data.values())
@@ -156,7 +206,7 @@ class GeneratorDataset(Source):
         num_samples: int | None = None,
         num_parallel_workers: int = 1,
         shuffle: bool | None = None,
-        sampler: None = None,
+        sampler: Sampler | None = None,
         num_shards: int | None = None,
         shard_id: int | None = None,
         python_multiprocessing: bool = True,
@@ -165,7 +215,7 @@ class GeneratorDataset(Source):
         collate_fn: None = None,
     ) -> None:
         refused = {"schema": schema, "batch_sampler": batch_sampler, "collate_fn": collate_fn}
-        super().__init__(num_samples, shuffle, num_shards, shard_id, sampler=sampler, **refused)
+        super().__init__(num_samples, shuffle, num_shards, shard_id, sampler, **refused)
         owner, self.source = "GeneratorDataset", source
         self._columns = read_names(owner, "column_names", column_names)
         if not self._columns:
@@ -174,14 +224,17 @@ class GeneratorDataset(Source):
         self._has_indices = hasattr(type(source), "__getitem__") and isinstance(source, Sized)
         if not (callable(source) or hasattr(source, "__iter__") or hasattr(source, "__getitem__")):
             raise _checks.wrong_type(owner, "source", "callable, iterable or indexable", source)
-        if self._shard is not None and not self._has_indices:
+        if (self._shard is not None or self._sampler is not None) and not self._has_indices:
             raise ValueError(
-                f"For '{owner}', 'num_shards' needs a source with __getitem__ and __len__."
+                f"For '{owner}', shards and samplers need a source with __getitem__ and __len__."
             )
         self._cursor = _Cursor(source) if isinstance(source, Iterator) else None
 
     def _total(self) -> int:
         return len(self.source)
+
+    def _is_indexed(self) -> bool:
+        return self._has_indices
 
     def _count(self, turns: int) -> int:
         is_sized = isinstance(self.source, Sized)

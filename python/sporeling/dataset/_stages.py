@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,10 +12,8 @@ from sporeling.dataset._chunks import (
     Chunk,
     Pass,
     Reader,
-    Row,
     Stream,
     are_alike,
-    as_row,
     failure,
     fitting_rows,
     join,
@@ -25,7 +23,7 @@ from sporeling.dataset._chunks import (
     rows_of,
     select,
 )
-from sporeling.dataset._transform import Transform
+from sporeling.dataset._transform import Transform, apply_in_turn
 
 
 def batch(stream: Stream, size: int, drop_remainder: bool, names: Sequence[str]) -> Stream:
@@ -107,6 +105,16 @@ def skip(stream: Stream, count: int) -> Stream:
         count = max(0, count - length(chunk))
 
 
+def rows_at(stream: Stream, numbers: Array) -> Stream:
+    """The rows with these numbers, in the stream's order."""
+    numbers, start = np.sort(numbers), 0
+    for chunk in stream:
+        first, end = np.searchsorted(numbers, [start, start + length(chunk)])
+        if first < end:
+            yield select(chunk, numbers[first:end] - start)
+        start += length(chunk)
+
+
 def keep(stream: Stream, predicate: Callable[..., object], inputs: Sequence[int]) -> Stream:
     for chunk in stream:
         try:
@@ -118,21 +126,12 @@ def keep(stream: Stream, predicate: Callable[..., object], inputs: Sequence[int]
 
 
 def call_for_each_row(
-    stream: Stream, function: Callable[..., Any], bystanders: int, this: Pass
+    stream: Stream, steps: list[tuple[Any, np.random.Generator]], bystanders: int, this: Pass
 ) -> Stream:
-    """Replaces all but the first `bystanders` columns with what `function` makes of them."""
-
-    def rows() -> Iterator[Row]:
-        for chunk in stream:
-            for row in rows_of(chunk):
-                try:
-                    result = function(*row[bystanders:])
-                    outputs = as_row(result if isinstance(result, tuple) and result else (result,))
-                except Exception as error:
-                    raise failure(f"the mapped function {name_of(function)}", error) from error
-                yield row[:bystanders] + outputs
-
-    return pack(rows(), this)
+    """Replaces all but the first `bystanders` columns with what `steps` make of them."""
+    rows = (row for chunk in stream for row in rows_of(chunk))
+    results = ((*row[:bystanders], *apply_in_turn(steps, *row[bystanders:])) for row in rows)
+    return pack((tuple(map(np.asarray, row)) for row in results), this)
 
 
 def transform(

@@ -1,6 +1,7 @@
 """Transforms for columns of any kind."""
 
-from sporeling.dataset.transforms import c_transforms, py_transforms
-from sporeling.dataset.transforms.transforms import Compose, OneHot, TypeCast
+from sporeling.dataset.transforms import c_transforms, py_transforms, transforms
+from sporeling.dataset.transforms.transforms import *  # noqa: F403
 
-__all__ = ["Compose", "OneHot", "TypeCast", "c_transforms", "py_transforms"]
+__all__ = ["c_transforms", "py_transforms"]
+__all__ += transforms.__all__

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,9 +9,27 @@ import numpy as np
 from sporeling import _checks, _native
 from sporeling.common.dtype import bfloat16, dtype_to_nptype
 from sporeling.dataset._chunks import Array
-from sporeling.dataset._transform import Transform
+from sporeling.dataset._transform import Compose, Transform
+from sporeling.dataset.transforms._sequences import (
+    Concatenate,
+    Duplicate,
+    PadEnd,
+    RandomApply,
+    RandomChoice,
+    RandomOrder,
+)
 
-__all__ = ["Compose", "OneHot", "TypeCast"]
+__all__ = [
+    "Compose",
+    "Concatenate",
+    "Duplicate",
+    "OneHot",
+    "PadEnd",
+    "RandomApply",
+    "RandomChoice",
+    "RandomOrder",
+    "TypeCast",
+]
 
 
 class TypeCast(Transform):
@@ -43,33 +60,6 @@ class OneHot(Transform):
         return np.asarray(
             hot * (1 - rate) + rate / self.num_classes if rate else hot.astype(rows.dtype)
         )
-
-
-class Compose:
-    """Applies transforms and functions one after another."""
-
-    def __init__(self, transforms: Sequence[Callable[..., Any]]) -> None:
-        self.transforms = flattened("Compose", "transforms", transforms)
-
-    def __call__(self, *columns: Any) -> Any:
-        for operation in self.transforms:
-            result = operation(*columns)
-            columns = result if isinstance(result, tuple) else (result,)
-        return result
-
-
-def flattened(owner: str, name: str, operations: object) -> list[Any]:
-    """One operation or a list of them as a list, with each `Compose` opened."""
-    listed = []
-    for operation in operations if isinstance(operations, list | tuple) else [operations]:
-        if not callable(operation) or (
-            isinstance(operation, type) and issubclass(operation, Transform)
-        ):
-            raise _checks.wrong_type(owner, name, "transforms or functions", operation)
-        listed += operation.transforms if type(operation) is Compose else [operation]
-    if not listed:
-        raise ValueError(f"For '{owner}', '{name}' cannot be empty.")
-    return listed
 
 
 def numpy_type(owner: str, name: str, spelling: object) -> np.dtype[Any]:

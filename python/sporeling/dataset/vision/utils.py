@@ -2,11 +2,11 @@
 
 from enum import IntEnum, StrEnum
 
-__all__ = ["Border", "Inter"]
+__all__ = ["Border", "ImageReadMode", "Inter"]
 
 
 class Inter(IntEnum):
-    """Ways to interpolate. `Resize` supports `NEAREST` and `BILINEAR`."""
+    """Ways to interpolate."""
 
     NEAREST = 0
     ANTIALIAS = 1
@@ -25,3 +25,11 @@ class Border(StrEnum):
     EDGE = "edge"
     REFLECT = "reflect"
     SYMMETRIC = "symmetric"
+
+
+class ImageReadMode(IntEnum):
+    """The channels that `read_image` gives."""
+
+    UNCHANGED = 0
+    GRAYSCALE = 1
+    COLOR = 2

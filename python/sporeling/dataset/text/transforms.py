@@ -1,0 +1,244 @@
+"""Transforms that cut text into tokens and turn those into numbers."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from sporeling import _checks
+from sporeling.common.dtype import int32
+from sporeling.dataset._chunks import Array
+from sporeling.dataset._transform import Transform
+from sporeling.dataset.text.utils import Vocab, strings
+from sporeling.dataset.transforms.transforms import numpy_type
+
+__all__ = [
+    "AddToken",
+    "CaseFold",
+    "Lookup",
+    "Ngram",
+    "PythonTokenizer",
+    "RegexReplace",
+    "SlidingWindow",
+    "ToNumber",
+    "Truncate",
+    "UnicodeCharTokenizer",
+    "WhitespaceTokenizer",
+    "WordpieceTokenizer",
+]
+
+_Random = np.random.Generator
+
+
+def _each(change: Callable[[str], object], rows: Array, dtype: Any) -> Array:
+    return np.array([*map(change, strings(rows).ravel().tolist())], dtype).reshape(rows.shape)
+
+
+def _tokens(data: object) -> list[str]:
+    if (array := strings(data)).ndim > 1:
+        raise ValueError(f"it needs a string or a row of them, not the shape {array.shape}")
+    return [*array.ravel().tolist()]
+
+
+class Lookup(Transform):
+    """Turns tokens into their numbers. Without `unknown_token`, an unknown one is an error."""
+
+    def __init__(
+        self, vocab: Vocab, unknown_token: str | None = None, data_type: object = int32
+    ) -> None:
+        self.vocab = _checks.instance("Lookup", "vocab", vocab, Vocab)
+        self.unknown_token = unknown_token
+        self.data_type = numpy_type("Lookup", "data_type", data_type)
+        if unknown_token is not None and unknown_token not in vocab._ids:
+            raise RuntimeError(f"For 'Lookup', {unknown_token!r} is not in the vocabulary.")
+
+    def _apply(self, rows: Array, random: _Random) -> Array:
+        ids, unknown = self.vocab._ids, self.unknown_token
+
+        def number(token: str) -> int:
+            if token in ids:
+                return ids[token]
+            if unknown is None:
+                raise ValueError(
+                    f"{token!r} is not in the vocabulary, and there is no unknown_token"
+                )
+            return ids[unknown]
+
+        return _each(number, rows, np.int64).astype(self.data_type)
+
+
+class ToNumber(Transform):
+    """Reads strings as numbers of `data_type`."""
+
+    def __init__(self, data_type: object) -> None:
+        self.data_type = numpy_type("ToNumber", "data_type", data_type)
+
+    def _apply(self, rows: Array, random: _Random) -> Array:
+        if self.data_type.kind == "f":
+            return _each(float, rows, self.data_type)
+        wide = _each(int, rows, object)
+        bounds = np.iinfo(self.data_type)
+        if (outside := wide[(wide < bounds.min) | (wide > bounds.max)]).size:
+            raise ValueError(f"{outside[0]} does not fit {self.data_type}")
+        return wide.astype(self.data_type)
+
+
+class CaseFold(Transform):
+    """Takes away case, and differences of form that Unicode calls compatible."""
+
+    def _apply(self, rows: Array, random: _Random) -> Array:
+        from unicodedata import normalize
+
+        return _each(lambda x: normalize("NFKC", normalize("NFKC", x).casefold()), rows, str)
+
+
+class RegexReplace(Transform):
+    """Replaces matches of `pattern`, in Python's syntax. In `replace`, `$1` is the first group."""
+
+    def __init__(self, pattern: str, replace: str, replace_all: bool = True) -> None:
+        try:
+            self._pattern = re.compile(_checks.instance("RegexReplace", "pattern", pattern, str))
+        except re.error as error:
+            raise ValueError(f"For 'RegexReplace', {pattern!r} is wrong: {error}.") from None
+        self._template = re.sub(r"(?<!\\)\$(\d)", r"\\g<\1>", replace).replace(r"\$", "$")
+        self._count = 0 if _checks.instance("RegexReplace", "replace_all", replace_all, bool) else 1
+
+    def _apply(self, rows: Array, random: _Random) -> Array:
+        return _each(lambda text: self._pattern.sub(self._template, text, self._count), rows, str)
+
+
+class _Tokenizer(Transform):
+    def __init__(self, with_offsets: bool = False) -> None:
+        if with_offsets:
+            raise _checks.unsupported(type(self).__name__, "with_offsets", with_offsets)
+
+    def _row(self, data: Any, random: _Random) -> Array:
+        tokens = [token for text in _tokens(data) for token in self._cut(text)]
+        return np.array(tokens or [""], str)
+
+    def _cut(self, text: str) -> Sequence[str]:
+        raise NotImplementedError
+
+
+class WhitespaceTokenizer(_Tokenizer):
+    """Cuts at white space."""
+
+    def _cut(self, text: str) -> Sequence[str]:
+        return text.split()
+
+
+class UnicodeCharTokenizer(_Tokenizer):
+    """Cuts into code points."""
+
+    def _cut(self, text: str) -> Sequence[str]:
+        return text
+
+
+class PythonTokenizer(_Tokenizer):
+    """Cuts with `tokenizer`, which takes a string and gives a list of them."""
+
+    def __init__(self, tokenizer: Callable[[str], Sequence[str]]) -> None:
+        if not callable(tokenizer):
+            raise _checks.wrong_type("PythonTokenizer", "tokenizer", "callable", tokenizer)
+        self.tokenizer = tokenizer
+
+    def _cut(self, text: str) -> Sequence[str]:
+        return self.tokenizer(text)
+
+
+class WordpieceTokenizer(_Tokenizer):
+    """Cuts each word into the longest pieces that `vocab` has, from the left."""
+
+    def __init__(
+        self,
+        vocab: Vocab,
+        suffix_indicator: str = "##",
+        max_bytes_per_token: int = 100,
+        unknown_token: str = "[UNK]",
+        with_offsets: bool = False,
+    ) -> None:
+        super().__init__(with_offsets)
+        owner = "WordpieceTokenizer"
+        self.vocab = _checks.instance(owner, "vocab", vocab, Vocab)
+        self.suffix_indicator, self.unknown_token = suffix_indicator, unknown_token
+        self._most_bytes = _checks.integer(owner, "max_bytes_per_token", max_bytes_per_token, 0)
+
+    def _cut(self, text: str) -> Sequence[str]:
+        pieces = [*self._pieces(text)] if len(text.encode()) <= self._most_bytes else [""]
+        return pieces if all(pieces) else [self.unknown_token or text]
+
+    def _pieces(self, rest: str) -> Iterator[str]:
+        """Ends with an empty one if the rest has no known start."""
+        mark = ""
+        while rest:
+            ends = (end for end in range(len(rest), 0, -1) if mark + rest[:end] in self.vocab._ids)
+            end = next(ends, 0)
+            yield mark + rest[:end] if end else ""
+            mark, rest = self.suffix_indicator, rest[end:] if end else ""
+
+
+class AddToken(Transform):
+    """Puts `token` before a row of tokens, or after it."""
+
+    def __init__(self, token: str, begin: bool = True) -> None:
+        self.token = _checks.instance("AddToken", "token", token, str)
+        self.begin = _checks.instance("AddToken", "begin", begin, bool)
+
+    def _row(self, data: Any, random: _Random) -> Array:
+        tokens = strings(data)
+        extra = np.full((*tokens.shape[:-1], 1), self.token)
+        return np.concatenate([extra, tokens] if self.begin else [tokens, extra], -1)
+
+
+class Truncate(Transform):
+    """Keeps at most the first `max_seq_len` along the last axis."""
+
+    def __init__(self, max_seq_len: int) -> None:
+        self.max_seq_len = _checks.integer("Truncate", "max_seq_len", max_seq_len, 1)
+
+    def _apply(self, rows: Array, random: _Random) -> Array:
+        if rows.ndim == 1:
+            raise ValueError("it needs a row of tokens, not one value")
+        return rows[..., : self.max_seq_len]
+
+
+class SlidingWindow(Transform):
+    """Each run of `width` neighbours in a row, one below the other."""
+
+    def __init__(self, width: int, axis: int = 0) -> None:
+        self.width = _checks.integer("SlidingWindow", "width", width, 1)
+        _checks.choice("SlidingWindow", "axis", axis, (0, -1))
+
+    def _apply(self, rows: Array, random: _Random) -> Array:
+        if rows.ndim != 2:
+            raise ValueError(f"it needs a row with one axis, not {rows.shape[1:]}")
+        if rows.shape[1] < self.width:
+            return rows[:, :0]
+        return np.lib.stride_tricks.sliding_window_view(rows, self.width, 1).copy()
+
+
+class Ngram(Transform):
+    """Joins each run of `n` tokens, for each `n`. A pad is a token and how often it is added."""
+
+    def __init__(
+        self,
+        n: int | Sequence[int],
+        left_pad: tuple[str, int] = ("", 0),
+        right_pad: tuple[str, int] = ("", 0),
+        separator: str = " ",
+    ) -> None:
+        sizes = n if isinstance(n, list | tuple) else [n]
+        self.ngrams = [_checks.integer("Ngram", "n", size, 1) for size in sizes]
+        self.left_pad, self.right_pad, self.separator = left_pad, right_pad, separator
+
+    def _row(self, data: Any, random: _Random) -> Array:
+        grams = []
+        for size in self.ngrams:
+            left, right = ([pad] * min(n, size - 1) for pad, n in (self.left_pad, self.right_pad))
+            tokens = left + _tokens(data) + right
+            starts = range(len(tokens) - size + 1)
+            grams += [self.separator.join(tokens[at : at + size]) for at in starts] or [""]
+        return np.array(grams, str)
