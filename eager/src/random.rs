@@ -13,6 +13,7 @@ pub enum Stream {
     Seeded(u64),
 }
 
+#[derive(Clone)]
 pub struct RandomState {
     /// The user's seed, if there is one.
     seed: Option<u64>,

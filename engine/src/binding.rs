@@ -11,6 +11,7 @@ pub use crate::functions::{Function, arithmetic::Arithmetic};
 pub use crate::glance::{Glance, Survey, rank_blocks};
 pub use crate::indexing::{get_item, set_item};
 pub use crate::options::detect_options;
+pub use crate::parity::verify;
 pub use crate::print::describe;
 pub use crate::questions::{ask_compiled, ask_program};
 pub use devices::ranks::Layout;

@@ -37,6 +37,7 @@ mod indexing;
 mod layouts;
 mod members;
 mod options;
+mod parity;
 mod print;
 mod profile;
 mod promote;

@@ -16,6 +16,7 @@ mod ir;
 mod layouts;
 mod micro;
 mod observe;
+mod parity;
 mod passes;
 mod phases;
 mod pipeline;
@@ -34,6 +35,7 @@ mod verify;
 pub use compiled::{Compiled, Event, Traced};
 pub use ir::Graph;
 pub use observe::Transcript;
+pub use parity::{Call, Gap, Tolerance, check_parity};
 pub use program::Program;
 pub use report::{
     Advice, CollectiveReport, Estimate, Handover, Memory, OperatorReport, ParameterReport, Place,

@@ -180,6 +180,13 @@ fn check_carried_gradients(graph: &Graph, carried: &[Id]) -> Result<()> {
 
 /// The graph with no loops. Every value keeps its id, which in a body is the first micro-batch's.
 pub fn unroll(graph: &Graph) -> Result<Graph> {
+    Ok(unroll_mapped(graph)?.0)
+}
+
+/// For a value of a loop and a micro-batch after the first, the value that stands for it.
+pub type Repeats = FxHashMap<(Id, usize), Id>;
+
+pub fn unroll_mapped(graph: &Graph) -> Result<(Graph, Repeats)> {
     let mut plain = link(graph.clone())?;
     let levels = Levels::of(&plain);
     let mut nodes: Vec<_> =
@@ -196,7 +203,7 @@ pub fn unroll(graph: &Graph) -> Result<Graph> {
             stretch.iter().try_for_each(|(_, node)| unroller.repeat(node, micro))?;
         }
     }
-    Ok(unroller.plain)
+    Ok((unroller.plain, unroller.copies))
 }
 
 struct Unroller<'a> {
@@ -204,7 +211,7 @@ struct Unroller<'a> {
     levels: &'a Levels,
     /// By slot, the value that each micro-batch leaves for the next.
     lasts: FxHashMap<usize, Id>,
-    copies: FxHashMap<(Id, usize), Id>,
+    copies: Repeats,
 }
 
 impl Unroller<'_> {

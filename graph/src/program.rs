@@ -45,8 +45,8 @@ pub struct Program {
     id: u64,
     runtime: Arc<Runtime>,
     context: Context,
-    feeds: Vec<Feed>,
-    traced: Graph,
+    pub(crate) feeds: Vec<Feed>,
+    pub(crate) traced: Graph,
     /// Made when it is first asked for.
     simplified: OnceLock<Graph>,
     code: Code,
@@ -132,7 +132,11 @@ impl Program {
         self.feeds.iter().all(is_current)
     }
 
-    fn tensor<'a>(&'a self, input: usize, arguments: &'a [Tensor]) -> Option<&'a Tensor> {
+    pub(crate) fn tensor<'a>(
+        &'a self,
+        input: usize,
+        arguments: &'a [Tensor],
+    ) -> Option<&'a Tensor> {
         self.feeds[input].tensor(arguments)
     }
 

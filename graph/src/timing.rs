@@ -42,5 +42,21 @@ pub fn report(
     if is_done {
         (cost.calls, cost.bytes) = (1, step.inputs.iter().chain(&step.outputs).map(bytes).sum());
     }
-    profiles.report(Site::new(name, &node.origin, node.device), Some(rank), start, cost);
+    // Nothing tells how a fused kernel's time divides, so its lines get equal shares.
+    let mut sites = Vec::new();
+    for origin in node.parts.iter().map(|(_, origin)| origin).chain([&node.origin]) {
+        let site = Site { phase: node.origin.phase, ..Site::new(name, origin, node.device) };
+        if !sites.contains(&site) {
+            sites.push(site);
+        }
+    }
+    let (count, mut start) = (sites.len() as u32, start);
+    let share =
+        Cost { time: cost.time / count, bytes: cost.bytes / u64::from(count), ..Cost::default() };
+    let mut next =
+        Cost { time: share.time, bytes: cost.bytes - share.bytes * u64::from(count - 1), ..cost };
+    for site in sites {
+        profiles.report(site, Some(rank), start, next);
+        (start, next) = (start + share.time, share);
+    }
 }

@@ -14,6 +14,7 @@ from sporeling._profile import profile as profile
 from sporeling._recompute import recompute as recompute
 from sporeling._shard import reshard as reshard
 from sporeling._shard import shard as shard
+from sporeling._verify import verify as verify
 from sporeling.common import *  # noqa: F403
 from sporeling.common.tensor import tensor as tensor
 from sporeling.context import *  # noqa: F403
@@ -32,7 +33,7 @@ _LAZY_MODULES = ("communication", "dataset", "mindrecord", "nn", "parallel", "ru
 
 __all__ = ["common", "context", "explain", "grad", "nn", "ops", "runtime", "tensor"]
 __all__ += ["Cluster", "compilations", "profile", "recompute", "value_and_grad"]
-__all__ += ["Layout", "reshard", "shard"]
+__all__ += ["Layout", "reshard", "shard", "verify"]
 __all__ += common.__all__
 __all__ += context.__all__
 

@@ -220,6 +220,8 @@ class Program:
         """The simplified graph, in the schema of `graph/graph.proto`."""
     def ask(self, topic: str, options: str) -> str:
         """Answers one of the engine's questions about programs, from JSON to JSON."""
+    def verify(self, tensors: list[Tensor], single: Program, options: str) -> str:
+        """Compares a run with one of `single`, whose arguments follow its own in `tensors`."""
 
 @final
 class Merge:

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use engine::binding::{Compiled, Program, Result, Tensor, Traced, ask_compiled, ask_program};
+use engine::binding::{
+    Compiled, Program, Result, Tensor, Traced, ask_compiled, ask_program, verify,
+};
 use pyo3::prelude::*;
 
 use crate::autodiff::{Tensors, unwrapped};
@@ -91,5 +93,15 @@ impl PyProgram {
 
     fn ask(&self, py: Python<'_>, topic: &str, options: &str) -> PyResult<String> {
         in_session(py, |session| ask_program(session, &self.0, topic, options))
+    }
+
+    fn verify(
+        &self,
+        py: Python<'_>,
+        tensors: Tensors,
+        single: &Self,
+        options: &str,
+    ) -> PyResult<String> {
+        in_session(py, |session| verify(session, &self.0, &single.0, &unwrapped(&tensors), options))
     }
 }

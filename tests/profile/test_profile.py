@@ -65,6 +65,21 @@ def test_cells_and_gradients_are_told_apart(mode):
         assert total == pytest.approx(profile.to_dict()["total"]["seconds"])
 
 
+def test_a_fused_kernel_is_one_call_that_its_lines_share():
+    @ms.jit
+    def work(x):
+        y = x.exp()
+        return y.tanh()
+
+    work(ones(8))
+    with ms.profile() as profile:
+        work(ones(8))
+    assert {name: row["calls"] for name, row in rows(profile, "operator").items()} == {
+        "Exp+Tanh": 1
+    }
+    assert [row["bytes"] for row in rows(profile, "line").values()] == [32, 32]
+
+
 def test_copies_there_and_back_are_counted(mode):
     on_gpu = ops.ReLU().set_device("GPU")
     work = mode(lambda x: on_gpu(ops.matmul(x, x)).softmax(0))

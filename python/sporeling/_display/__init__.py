@@ -54,13 +54,14 @@ def _draw(subject: object) -> Picture:
     from sporeling._explain import Explanation
     from sporeling._native import Tensor
     from sporeling._profile import Profile
+    from sporeling._verify import Verification
     from sporeling.nn import Cell
 
     if isinstance(subject, Tensor):
         return tensor.draw(subject)
     if isinstance(subject, Cell):
         return cell.draw(subject)
-    if isinstance(subject, Profile):
+    if isinstance(subject, Profile | Verification):
         return subject._picture()
     assert isinstance(subject, Explanation)
     return Picture(repr(subject), plan.draw(subject.to_dict()))

@@ -86,6 +86,9 @@ class Program(Held):
     def ask(self, topic: str, options: str) -> Any:
         return call("ask_program", self, topic, options)
 
+    def verify(self, tensors: list[Tensor], single: Program, options: str) -> Any:
+        return call("verify", self, tensors, single, options)
+
 
 @final
 class Merge(Held):

@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 
 use engine::binding::{
     Annotation, Arg, Compiled, Function, Program, Result, Tape, Tensor, Traced, annotation,
-    ask_compiled, ask_program, members, passed,
+    ask_compiled, ask_program, members, passed, verify,
 };
 
 use super::calls;
@@ -61,6 +61,9 @@ calls! { |session|
     };
     ask_program(program: Arc<Program>, topic: String, options: String) => {
         ask_program(session, &program, &topic, &options)?
+    };
+    verify(program: Arc<Program>, tensors: Vec<Tensor>, single: Arc<Program>, options: String) => {
+        verify(session, &program, &single, &tensors, &options)?
     };
     protobuf(program: Arc<Program>) => Bytes(program.protobuf()?);
 }
