@@ -203,7 +203,9 @@ def repeat(self: Tensor, *repeats: Shape, axis: int | None = None) -> Tensor:
     counts = list(counts) * size if len(counts) == 1 else counts
     if len(counts) != size or any(count < 0 for count in counts):
         raise ValueError(f"For 'repeat', give one count, or {size} of them, and none below 0.")
-    indices = [index for index, count in enumerate(counts) for _ in range(count)]
+    indices: list[int] = []
+    for index, count in enumerate(counts):
+        indices += [index] * count  # An absurd count fails at once.
     return engine.gather(self, Tensor(indices, "int64"), axis)
 
 

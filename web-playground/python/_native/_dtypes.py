@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import final
 
 from sporeling import _glue
@@ -61,5 +62,5 @@ def _make(index: int, facts: tuple[str, int, bool, bool]) -> DType:
 # Pickles name the function, and the native build must be able to read them.
 dtype.__module__ = DType.__module__
 Reply.dtypes = _ALL = tuple(_make(*row) for row in enumerate(call("dtypes")))
-Request.dtype_of = dtype
+Request.dtype_of = cache(dtype)  # NumPy is slow to name a type.
 _BY_NAME = {str(each).lower(): each for each in _ALL}

@@ -20,6 +20,9 @@ export interface BootOptions {
   onCrash?: (message: string) => void;
 }
 
+/** A worker's stack holds about 450 nested calls of objects, and overflowing it ends Pyodide. */
+const RECURSION_LIMIT = 350;
+
 export async function bootEngine(options: BootOptions): Promise<PyodideInterface> {
   const folder = new URL(options.baseUrl.replace(/\/?$/, "/"));
   const downloads = await Downloads.open(folder, options.onProgress);
@@ -32,6 +35,7 @@ export async function bootEngine(options: BootOptions): Promise<PyodideInterface
     unzipped("sporeling.zip"),
   ]);
   packages.forEach((files) => install(pyodide, files));
+  pyodide.runPython(`__import__("sys").setrecursionlimit(${RECURSION_LIMIT})`);
   pyodide.setStdout(textWriter(options.stdout));
   pyodide.setStderr(textWriter(options.stderr));
   connect(pyodide, engine, options);

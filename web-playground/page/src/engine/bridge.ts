@@ -40,11 +40,13 @@ export function connect(pyodide: PyodideInterface, engine: Engine, signals: Sign
   let serve: PyCallable | undefined;
   let crashMessage: string | undefined;
 
-  const crash = (cause: string) => {
+  const stop = (message: string) => {
     if (crashMessage) return;
-    crashMessage = `Sporeling has a bug, and its engine has stopped until Python restarts: ${cause}`;
-    signals.onCrash?.(crashMessage);
+    crashMessage = message;
+    signals.onCrash?.(message);
   };
+  const crash = (cause: string) =>
+    stop(`Sporeling has a bug, and its engine has stopped until Python restarts: ${cause}`);
 
   engine.connect(
     {
@@ -79,6 +81,10 @@ export function connect(pyodide: PyodideInterface, engine: Engine, signals: Sign
       try {
         return crashMessage ? undefined : engine.call(address, length, capacity);
       } catch (error) {
+        // Rust aborts without a panic only where an allocation fails.
+        if (error instanceof WebAssembly.RuntimeError && /unreachable/i.test(error.message)) {
+          stop("The engine ran out of memory, and has stopped until Python restarts.");
+        }
         crash(String(error));
       }
     },
