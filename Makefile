@@ -86,7 +86,7 @@ lint: $(VENV) $(NODE_PACKAGES) wasm-target
 	$(BIN)/mypy
 	cd $(PAGE) && npm --silent run lint
 	cargo clippy --locked --workspace --all-targets -- -D warnings
-	cargo clippy --locked -p sporeling-web --target $(WASM) -- -D warnings
+	cargo clippy --locked -p sporeling-web --profile wasm --target $(WASM) -- -D warnings
 
 ## Builds the browser playground in web-playground/dist, for any static host.
 playground: $(VENV) $(NODE_PACKAGES) wasm-target

@@ -26,7 +26,10 @@ export interface Site {
   close(): void;
 }
 
-/** Serves the worker and the engine's files on loopback, with the headers for shared memory. */
+/**
+ * Serves the worker and the engine's files on loopback, with the headers for shared memory.
+ * Under /without/NAME/, the engine lacks the file NAME.
+ */
 export async function serve(): Promise<Site> {
   const [{ output }] = (await build({
     configFile: false,
@@ -42,8 +45,8 @@ export async function serve(): Promise<Site> {
     files.set(`/engine/${name}`, fs.readFileSync(path.join(ASSETS, name)));
   }
   const server = http.createServer((request, response) => {
-    const [name = ""] = (request.url ?? "").split("?");
-    response.writeHead(files.has(name) ? 200 : 404, {
+    const [, missing, name = ""] = /^(?:\/without(\/[^/]+))?([^?]*)/.exec(request.url ?? "") ?? [];
+    response.writeHead(files.has(name) && name !== `/engine${missing}` ? 200 : 404, {
       "Content-Type": TYPES[path.extname(name)] ?? "application/octet-stream",
       "Content-Security-Policy": "default-src 'self' 'wasm-unsafe-eval'",
       "Cross-Origin-Opener-Policy": "same-origin",
