@@ -40,6 +40,7 @@ pub fn bind(
         (Data::PerRank(own), _)
             if ranks > 1 && (input.role == Role::Batch || input.layout.is_none()) =>
         {
+            crate::dataset::check_replicas(input, own)?;
             if own.len() != ranks {
                 bail!(
                     Runtime,

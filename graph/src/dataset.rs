@@ -1,10 +1,11 @@
 //! The layout in which ranks bring an argument that is their own share of the data.
 
 use devices::ranks::{Cut, Layout, MeshAxis};
-use devices::{Result, ShapeText, bail};
+use devices::{Array, Result, ShapeText, bail};
 use eager::{Parallel, Value};
 use ops::Typed;
 
+use crate::ir::{Input, Role};
 use crate::shard::batch_layout;
 
 /// `value` is one rank's block of the argument at `position`.
@@ -24,16 +25,6 @@ pub fn dataset_layout(parallel: &Parallel, position: usize, value: &Value) -> Re
     if !ranks.is_multiple_of(blocks) {
         bail!(Runtime, "{about}, for {blocks} ranks, and that does not divide {ranks}");
     }
-    if let Some(own) = value.data().per_rank() {
-        let differs = |&rank: &usize| !own[rank].scalars().eq(own[rank % blocks].scalars());
-        if let Some(rank) = (blocks..own.len().min(ranks)).find(differs) {
-            let first = rank % blocks;
-            bail!(
-                Runtime,
-                "{about}, so ranks {first} and {rank} must bring equal data, but do not"
-            );
-        }
-    }
     // As in MindSpore, neighbours hold different blocks, and replicas come after them all.
     let mut stride = blocks;
     let next_axis = |&size: &usize| {
@@ -41,4 +32,21 @@ pub fn dataset_layout(parallel: &Parallel, position: usize, value: &Value) -> Re
         Cut::along(MeshAxis { stride, size })
     };
     Ok(Layout { ranks, cuts: counts.iter().map(next_axis).collect(), pending: None })
+}
+
+/// Refuses an argument for which ranks that hold one block of it bring different data.
+pub fn check_replicas(input: &Input, own: &[Array]) -> Result<()> {
+    let Some(layout) = input.layout.as_ref().filter(|_| input.role == Role::Batch) else {
+        return Ok(());
+    };
+    let blocks = layout.ranks / layout.replicas();
+    let differs = |&rank: &usize| !own[rank].scalars().eq(own[rank % blocks].scalars());
+    if let Some(rank) = (blocks..own.len().min(layout.ranks)).find(differs) {
+        let (first, name) = (rank % blocks, &input.name);
+        bail!(
+            Runtime,
+            "'dataset_strategy' gives ranks {first} and {rank} one block of {name}, but their data differ"
+        );
+    }
+    Ok(())
 }

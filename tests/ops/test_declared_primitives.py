@@ -160,3 +160,9 @@ def test_a_built_in_gradient_cannot_be_replaced():
     for primitive in ops.Mul, "Mul":
         with pytest.raises(NotImplementedError, match="bprop"):
             bprop_getters.register(primitive)
+
+    class Bare(ops.Primitive):
+        __init__, get_bprop = Spread.__init__, Pool.get_bprop
+
+    with pytest.raises(NotImplementedError, match="PrimitiveWithInfer"):
+        Bare()

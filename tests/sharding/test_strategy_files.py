@@ -130,7 +130,7 @@ def test_the_ranks_checkpoints_join_into_the_trained_weights(tmp_path, level):
 
 def test_merging_without_a_strategy_and_its_refusals():
     rows = [Parameter(Tensor([[float(rank), 0]]), "w1") for rank in range(3)]
-    assert ms.merge_sliced_parameter(rows).tolist() == [[0, 0], [1, 0], [2, 0]]
+    assert ms.parallel.merge_sliced_parameter(rows).tolist() == [[0, 0], [1, 0], [2, 0]]
     strategy = ms.build_searched_strategy(STORED)
     with pytest.raises(ValueError, match="8 ranks"):
         ms.merge_sliced_parameter(rows, strategy)

@@ -55,14 +55,14 @@ pub fn shard(global: &Graph, parallel: Parallel) -> Result<Graph> {
 
 pub fn shard_mapped(global: &Graph, parallel: Parallel) -> Result<(Graph, Copies)> {
     let mut sharder = Sharder::new(global, parallel);
+    // Where the dataset is cut in another way, results are whole.
+    let mut tuples = parallel.feeding.dataset_cuts.into_iter().flatten();
+    let cuts_rows = tuples.all(|cuts| cuts.first().is_none_or(|&rows| rows == parallel.device_num));
     for (position, input) in global.inputs.iter().enumerate() {
         match input.role {
             Role::Batch => {
-                let layout = sharder.natural_layout(input.id);
-                if layout == batch_layout(parallel.device_num, layout.cuts.len()) {
-                    sharder.follows_batch.insert(input.id);
-                }
-                sharder.decide(position, layout);
+                sharder.decide(position, sharder.natural_layout(input.id));
+                sharder.follows_batch.extend(cuts_rows.then_some(input.id));
             }
             Role::Replicated => sharder.decide(position, sharder.replicated(input.id)),
             Role::Free | Role::Parameter => {}

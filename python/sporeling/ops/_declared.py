@@ -56,6 +56,10 @@ def prim_attr_register(fn: _Function) -> _Function:
     def initialize(self: Any, *args: Any, **kwargs: Any) -> None:
         from inspect import signature
 
+        if hasattr(self, "get_bprop") and not isinstance(self, PrimitiveWithInfer):
+            raise NotImplementedError(
+                f"'get_bprop' of {type(self).__name__} needs the base class PrimitiveWithInfer."
+            )
         bound = signature(fn).bind(self, *args, **kwargs)
         bound.apply_defaults()
         given = dict([*bound.arguments.items()][1:])

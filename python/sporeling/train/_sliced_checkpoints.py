@@ -115,8 +115,12 @@ def load_distributed_checkpoint(
     for name in wanted:
         slices = [file[name] for file in files if name in file]
         if slices:
-            is_whole = name not in strategy or slices[0].shape == wanted[name].shape
-            merged[name] = slices[0] if is_whole else merge_sliced_parameter(slices, strategy)
+            merged[name] = slices[0]
+        if slices and name in strategy and slices[0].shape != wanted[name].shape:
+            # In a pipeline of virtual ranks, each stage's files hold all the parameters.
+            ranks = prod(strategy[name].dev_matrix[0].dim)
+            own = slices if len(slices) % ranks else slices[:ranks]
+            merged[name] = merge_sliced_parameter(own, strategy)
     load_param_into_net(network, merged, strict_load)
     return True
 
