@@ -146,6 +146,17 @@ def test_a_numpy_kernel_runs_unless_the_step_is_sharded(mode, capfd):
         net(x)
 
 
+def test_its_code_can_write_to_an_argument_of_a_sharded_step():
+    class Bump(Cube):
+        def __call__(self, x):
+            return ops.assign_add(x, 1)
+
+    shard_over(4)
+    x = ops.ones((8, 4))
+    y = ms.jit(Bump())(x)
+    assert type(y) is Tensor and x.tolist() == y.tolist() == [[2] * 4] * 8
+
+
 @pytest.mark.parametrize("shape", [[-1], [2.5], None, [2**62, 2**62]])
 def test_a_bad_declaration_is_named(shape):
     class Odd(Spread):

@@ -190,6 +190,8 @@ def own_rows(rank=0):
         ("semi_auto_parallel", {}, own_rows),
         ("semi_auto_parallel", {"dataset_strategy": ((8, 1), (8,))}, own_rows),
         ("semi_auto_parallel", {"full_batch": True}, lambda: Rows(X, LABELS)),
+        ("auto_parallel", {}, own_rows),
+        ("auto_parallel", {"search_mode": "sharding_propagation"}, own_rows),
     ],
 )
 def test_model_trains_as_on_one_device(mode, settings, dataset, sink):
@@ -225,6 +227,14 @@ def test_a_dataset_strategy_that_does_not_fit_is_refused(strategy, words):
     shard(dataset_strategy=strategy)
     with pytest.raises(RuntimeError, match=f"dataset_strategy.*{words}"):
         trained(own_rows())
+
+
+def test_replicas_of_a_block_are_compared_on_every_call():
+    shard(dataset_strategy=((4, 1),))
+    total = ms.jit(lambda x: x.sum())
+    assert_same([total(Tensor(X[:4]))], [Tensor(X[:4].sum() * 4)])
+    with pytest.raises(RuntimeError, match="ranks 0 and 4"):
+        total(next(own_rows().create_tuple_iterator())[0])
 
 
 def test_layouts_are_inferred_without_running():

@@ -56,7 +56,7 @@ def test_compiling_writes_what_mindspore_would(tmp_path):
     assert (layout.dev_matrix[0].dim, layout.tensor_map[0].dim) == ([2, 2, 2], [1, 0])
 
 
-@pytest.mark.parametrize("mode", ["semi_auto_parallel"])
+@pytest.mark.parametrize("mode", ["semi_auto_parallel", "auto_parallel"])
 @pytest.mark.parametrize("name", ["saved.ckpt", "saved.json"])
 def test_a_loaded_file_cuts_a_plain_network_but_shard_wins(tmp_path, name, mode):
     net = Net()

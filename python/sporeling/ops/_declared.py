@@ -130,15 +130,13 @@ class PrimitiveWithInfer(Primitive):
 
     def _compute(self, *args: Any, **kwargs: Any) -> Any:
         if (body := kwargs["body"]) is not None:
+            is_sharded = _state.sharded and _native.is_tracing()
             try:
-                return _as_tensors(body(*args))
+                return _as_tensors(body(*(map(_unreadable, args) if is_sharded else args)))
+            except _NeedsValuesError:
+                _glue.note(f"'{self.name}' has no kernel in this sharded step, as it needs NumPy")
             except NotImplementedError:
                 pass  # MindSpore's own programs say so that there is no kernel.
-            except RuntimeError as error:
-                if not (_state.sharded and _native.is_tracing()):
-                    raise
-                cause = str(error).partition("\n")[0]
-                _glue.note(f"'{self.name}' has no kernel in this sharded step: {cause}")
         facts = self.__infer__(*map(_describe, args))
         if facts.get("value") is not None:
             return facts["value"]
@@ -212,6 +210,23 @@ class PrimitiveWithCheck(PrimitiveWithInfer):
         return super()._compute(*args, **kwargs)
 
 
+class _NeedsValuesError(Exception):
+    pass
+
+
+class _Unreadable(Tensor):
+    """Stops code that asks for its elements, before that would end the trace of a sharded step."""
+
+    def asnumpy(self, *args: object, **kwargs: object) -> Any:
+        raise _NeedsValuesError
+
+    numpy = tolist = __array__ = asnumpy
+
+
+def _unreadable(argument: Any) -> Any:
+    return _Unreadable(argument) if type(argument) is Tensor else argument
+
+
 def _through_engine(body: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(body)
     def call(self: PrimitiveWithInfer, *args: Any, **kwargs: Any) -> Any:
@@ -234,4 +249,4 @@ def _describe(argument: Any) -> dict[str, Any]:
 def _as_tensors(result: Any) -> Any:
     if isinstance(result, tuple | list):
         return tuple(map(_as_tensors, result))
-    return Tensor(result) if _glue.is_array(result) else result
+    return Tensor(result) if _glue.is_array(result) or type(result) is _Unreadable else result
