@@ -2,8 +2,15 @@
 
 import numpy as np
 import pytest
+from both_modes import BothModes
 
 import sporeling as ms
+
+MODES = BothModes()
+
+
+def pytest_configure(config):
+    config.pluginmanager.register(MODES)
 
 
 @pytest.fixture(params=["eager", "graph"])
@@ -21,4 +28,5 @@ def rng():
 def clean_context():
     ms.reset_auto_parallel_context()
     ms.context._reset()
+    ms.set_context(mode=MODES.default_mode)
     ms.set_seed(0)

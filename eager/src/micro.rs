@@ -77,7 +77,8 @@ impl Session {
     /// Opens a loop, and gives the micro-batch of each of `batches`. `None` means that the caller
     /// must run the body for each micro-batch itself.
     pub fn open_micro_loop(&self, batches: &[Value], count: usize) -> Result<Option<Vec<Value>>> {
-        let shards = self.tracer().is_some_and(|tracer| tracer.shards());
+        let shards =
+            self.tracer().is_some_and(|tracer| tracer.shards() && !tracer.is_differentiated());
         let is_nested = self.staging.open.get().is_some() || self.inherited.borrow().is_some();
         // A loop's gradient has no gradient of its own.
         if !shards || count == 1 || is_nested || self.tapes.borrow().len() > 1 {

@@ -15,6 +15,9 @@ pub trait Tracer {
     /// Whether the graph will be cut over ranks.
     fn shards(&self) -> bool;
 
+    /// Whether the caller takes a gradient of the call, whose backward pass is another graph.
+    fn is_differentiated(&self) -> bool;
+
     /// Raises now the error that the indices among `inputs` would cause when the graph runs.
     fn check(&self, session: &Session, op: &Op, inputs: &[&Value], origin: &Origin) -> Result<()>;
 

@@ -261,6 +261,10 @@ impl Tracer for Trace {
         self.context.parallel.shards()
     }
 
+    fn is_differentiated(&self) -> bool {
+        self.tape.is_some()
+    }
+
     fn check(&self, session: &Session, op: &Op, inputs: &[&Value], origin: &Origin) -> Result<()> {
         let types = || inputs.iter().map(|x| x.ty()).collect::<SmallVec<[_; 3]>>();
         if !self.will_run

@@ -12,7 +12,7 @@ from functools import partial
 from types import MethodType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from sporeling import _compile_files, _dump, _glue, _native, _services, _state
+from sporeling import _compile_files, _dump, _glue, _native, _services, _state, context
 from sporeling._compile_history import Compilation, engine_history, signature_change
 from sporeling._compile_print import Line, Printer
 from sporeling._compile_probes import ArgumentCopies, Probe
@@ -226,7 +226,8 @@ class GraphCache:
             _services.ask(program, "save_files")
 
     def _name(self) -> str:
-        named = self.function if self.cell is None else self.cell
+        owner = getattr(self.function, "__self__", None)
+        named = owner if hasattr(type(owner), "_own_graphs") else self.function
         return repr(getattr(named, "__name__", type(named).__name__))
 
 
@@ -273,13 +274,16 @@ class _Variant:
         if self.epoch != _state.epoch or not self.probes_pass():
             self.adopt(Survey(self.roots, cache.written))
         survey, epoch = self.survey, _state.epoch
-        for generator in survey.generators:
-            generator.before = generator.state()
+        for source in survey.sources:
+            source.before = source.state()
+        settings = _settings()
         printer = Printer(at_once=runs and not _state.sharded)
         recording = Recording(survey, self.roots, printer)
         try:
             with printer:
                 result = recording.run(cache.run, (recording, args, kwargs), {})
+            if _settings() != settings:
+                refuse_replay("changes the context")
             outputs, structure = _replayable(result, survey, copies)
         except Exception:
             if runs and not printer.at_once:
@@ -297,25 +301,33 @@ class _Variant:
     def _take_stock(self, recording: Recording, epoch: int, runs: bool) -> None:
         """Stops probing what the function has changed, since each trace would undo the last."""
         cache, survey = self._cache, self.survey
-        self.is_spent |= recording.changed_attributes()
+        # A tensor may be stored only once, as in a cache, so the next call is looked at anew.
+        stores = survey.stored_tensors()
+        self.is_spent |= recording.changed_attributes() or bool(stores)
         changes = [*survey.changes()]
         if len(cache.written) > _MAX_WRITTEN:
             cache.written.clear()
         for probe, keys in changes:
-            cache.written.update(dict.fromkeys(keys, probe))
+            if probe not in stores:
+                cache.written.update(dict.fromkeys(keys, probe))
         if not runs:
             recording.restore_attributes()
             survey.restore()
         elif _native.is_tracing():
             facts = [f"changes {probe.description}" for probe, _ in changes]
-            if any(generator.state() != generator.before for generator in survey.generators):
-                facts.append("draws from Python's or NumPy's random numbers")
+            facts += [source.use for source in survey.sources if source.state() != source.before]
             for fact in facts:
                 cache.note(fact, f"that happens only while it is traced ({users_line()})")
         elif self.is_spent:
             cache.stop_tracing()
-        is_stale = changes or epoch != _state.epoch
-        self.adopt(Survey(self.roots, cache.written) if is_stale else survey)
+        now = Survey(self.roots, cache.written) if changes or epoch != _state.epoch else survey
+        # It may have changed a primitive or a parameter, which its next call would then see.
+        self.is_spent |= runs and not changes and now.marks != survey.marks
+        self.adopt(now)
+
+
+def _settings() -> tuple[object, ...]:
+    return context.get_context("device_target"), _state.compiles, _state.sharded
 
 
 def _replayable(result: Any, survey: Survey, copies: ArgumentCopies) -> tuple[list[Tensor], Any]:
@@ -329,9 +341,8 @@ def _replayable(result: Any, survey: Survey, copies: ArgumentCopies) -> tuple[li
             refuse_replay(f"returns an object of type {type(value).__name__}")
     if copies.have_changed():
         refuse_replay("changes a list, a dict or an array among its arguments")
-    for probe, _ in survey.changes():
-        if probe.took_tensor():
-            refuse_replay(f"stores a tensor in {probe.description}")
+    for probe in survey.stored_tensors():
+        refuse_replay(f"stores a tensor in {probe.description}")
     return outputs, structure
 
 

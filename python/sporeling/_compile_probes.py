@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections import OrderedDict, deque
 from collections.abc import Hashable, Iterator
-from operator import is_
-from types import CellType
+from itertools import count
+from operator import is_, length_hint
+from types import CellType, GeneratorType
 from typing import Any, Protocol, cast
 
 from sporeling._native import Tensor
@@ -17,8 +18,8 @@ _UNBOUND = object()
 class Probe(Protocol):
     """Remembers a value that can change unannounced. It keeps the holder alive."""
 
-    description: str
-
+    @property
+    def description(self) -> str: ...
     def is_unchanged(self) -> bool: ...
     def restore(self) -> None: ...
     def took_tensor(self) -> bool:
@@ -47,7 +48,13 @@ class ArrayProbe:
 class ContainerProbe:
     def __init__(self, container: Any) -> None:
         self.holder, self.before = container, _contents(container)
-        self.description = f"a {type(container).__name__}"
+
+    @property
+    def description(self) -> str:
+        names = [key for key in self.changed_entries() if isinstance(key, str)]
+        return (
+            f"the attribute or entry {names[0]!r}" if names else f"a {type(self.holder).__name__}"
+        )
 
     def is_unchanged(self) -> bool:
         now = _contents(self.holder)
@@ -170,18 +177,26 @@ def _mutable_parts(value: Any) -> Iterator[Any]:
             yield from _mutable_parts(element)
 
 
-class Generator:
-    """A source of random numbers outside the engine. Only the function's own draws matter."""
+class Source:
+    """A generator of random numbers, or an iterator. Only the function's own use of it matters."""
 
-    def __init__(self, generator: Any) -> None:
-        self.holder = generator
+    def __init__(self, holder: Any) -> None:
+        self.holder = holder
         self.before = self.state()
+        draws = "draws from Python's or NumPy's random numbers"
+        self.use = "advances an iterator" if hasattr(holder, "__next__") else draws
 
     def state(self) -> object:
-        if hasattr(self.holder, "getstate"):
-            return self.holder.getstate()
-        bits = getattr(self.holder, "bit_generator", None) or self.holder._bit_generator
-        return _frozen(bits.state)
+        """As much of its position as can be seen."""
+        holder = self.holder
+        if isinstance(holder, GeneratorType):
+            frame = holder.gi_frame
+            return frame and (frame.f_lasti, [*map(id, frame.f_locals.values())])
+        if hasattr(holder, "__next__"):
+            return repr(holder) if isinstance(holder, count) else length_hint(holder)
+        if hasattr(holder, "getstate"):
+            return holder.getstate()
+        return _frozen((getattr(holder, "bit_generator", None) or holder._bit_generator).state)
 
 
 def _frozen(state: object) -> object:

@@ -28,14 +28,15 @@ from sporeling._compile_probes import (
     ArrayProbe,
     Attribute,
     ContainerProbe,
-    Generator,
     Probe,
+    Source,
     Variable,
 )
 from sporeling._native import Tensor
 from sporeling._structure import is_array, value_key
 
 _STATE_OF = "the state of "
+_SIMPLE = frozenset({bool, int, type(None)})
 
 
 class Survey:
@@ -44,7 +45,7 @@ class Survey:
     def __init__(self, roots: Iterable[object], ignored: Collection[Hashable]) -> None:
         self.marks: list[object] = [context.get_context("reserve_class_name_in_scope")]
         self.probes: dict[Hashable, Probe] = {}
-        self.generators: list[Generator] = []
+        self.sources: list[Source] = []
         self._ignored = ignored
         self._muted: dict[Hashable, Probe] = {}
         self._seen: dict[int, object] = {}
@@ -82,6 +83,11 @@ class Survey:
                 entries = probe.changed_entries() if isinstance(probe, ContainerProbe) else ()
                 yield probe, [key, *((key, entry) for entry in entries)]
 
+    def stored_tensors(self) -> list[Probe]:
+        """The places where a tensor has been put since they were seen."""
+        probes = (self.probes | self._muted).values()
+        return [probe for probe in probes if not probe.is_unchanged() and probe.took_tensor()]
+
     def restore(self) -> None:
         """Puts back every container, array and variable that has changed since it was seen."""
         for probe in (self.probes | self._muted).values():
@@ -90,8 +96,15 @@ class Survey:
 
     def _visit(self, value: Any) -> Iterable[object]:
         """Marks `value`, and returns what it leads to."""
-        if type(value) is str:  # Half of all values are the names of attributes.
+        # The first three kinds are most of what a network holds.
+        if type(value) is str:
             self.marks.append(value)
+            return ()
+        if type(value) is tuple:
+            self.marks.append((tuple, len(value)))
+            return value
+        if type(value) in _SIMPLE:
+            self.marks.append((type(value), value))
             return ()
         if isinstance(value, Variable):
             return (value.before,)
@@ -129,7 +142,7 @@ class Survey:
     def _visit_object(self, value: Any) -> Iterable[object]:
         kind = type(value)
         if isinstance(value, Tensor):
-            self.marks.append(id(value) in _state.hooked)
+            self.marks.append((value.shape, id(value) in _state.hooked))
         if hasattr(kind, "_traced_state"):
             return (value._traced_state(),)
         if hasattr(kind, "_fingerprint"):
@@ -140,8 +153,8 @@ class Survey:
             return value.func, value.args, value.keywords
         elif isinstance(value, type):
             return self._visit_class(value)
-        elif _is_generator(kind):
-            self.generators.append(Generator(value))
+        elif _is_source(kind):
+            self.sources.append(Source(value))
         elif _is_record(value) or _is_users(kind.__module__):
             slots = self._values_of(Attribute(value, name) for name in _slots_of(kind))
             return (*([vars(value)] if _is_record(value) else ()), *slots, kind)
@@ -237,7 +250,9 @@ def _slots_of(kind: type) -> Iterator[str]:
             )
 
 
-def _is_generator(kind: type) -> bool:
+def _is_source(kind: type) -> bool:
+    if hasattr(kind, "__next__"):
+        return kind.__module__ in ("builtins", "itertools")
     name = kind.__module__.removeprefix("numpy.random."), kind.__name__
     return name in (("random", "Random"), ("mtrand", "RandomState"), ("_generator", "Generator"))
 

@@ -92,6 +92,8 @@ class World:
             "custom": Custom(),
             "layer_norm": nn.LayerNorm((columns,), dtype=dtype),
             "cross_entropy": nn.SoftmaxCrossEntropyWithLogits(sparse=True),
+            "clip": ops.InsertGradientOf(lambda gradient: gradient * 0.5),
+            "momentum": ops.ApplyMomentum(),
             "cpu_mul": ops.Mul().set_device("CPU"),
             "cpu_transpose": ops.Transpose().set_device("CPU"),
             "gpu_add": ops.Add().set_device("GPU"),
@@ -149,7 +151,7 @@ class World:
 
 def values(tensors):
     # `asnumpy` on the tensor itself would share its memory, and so change what is tested.
-    return [tensor.copy().asnumpy() for tensor in tensors]
+    return [ops.stop_gradient(tensor).asnumpy() for tensor in tensors]
 
 
 def agree(expected, found, tolerance):
@@ -193,7 +195,7 @@ def check(seed):
             assert is_same, f"{name} differs in {where}\n{expected[name]}\n{found.get(name, found)}"
         if "error" in found:
             counts["errors"] += 1
-            may_be_eager = any(word in source for word in ("tolist", "asnumpy"))
+            may_be_eager = any(word in source for word in ("tolist", "asnumpy", "hook"))
             if driver in ("call", "gradient inside") and not may_be_eager:
                 assert agree(graph.before, values(graph.watched), 0), f"a write stayed in {where}"
             eager.undo()

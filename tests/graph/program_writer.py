@@ -47,6 +47,8 @@ EXPRESSIONS = {
         "norm($A)",
         "layer_norm($A)",
         "custom($A, $B)",
+        "clip($A)",
+        "ops.sort($A, $X)[0]",
     ],
     "view": [
         *(f"$T[{index}]" for index in ["0", "-1", "1:", "::2", "::-1", ":, 1", "..., :1", ":0"]),
@@ -65,6 +67,7 @@ EXPRESSIONS = {
         "$A.reshape(-1)[$B.argmax() % 2]",
         "$A[[0, 0]]",
         "ops.concat([$A, $B], $X)",
+        "ops.gather_elements($A, 0, i.reshape(1, 2))",
         "ops.stack([$A, $B])",
         "cross_entropy($A[:2], i)",
     ],
@@ -93,6 +96,7 @@ WRITES = [
     "ops.assign($T, $A)",
     "ops.assign_add($T, $A)",
     "ops.assign_sub(w, w * 0.1)",
+    "momentum($T, kept, 0.1, $A, 0.9)",
     "ops.assign(b, $A.sum(axis=0))",
 ]
 CONDITIONS = ["$A.sum() > 0", "($A > 1).any()", "i[0] > 0", "ops.isnan($A).any()", "scale > 1"]
@@ -104,6 +108,7 @@ GRADIENTS = [
     "jit(ms.grad($F))($A)",
     "ms.grad(ms.grad($F))($A)",
     "ms.grad($F, None, w)($A)",
+    "ms.grad(lambda a: ms.recompute($F, a))($A)",
     "ms.value_and_grad($F, 0, [w, b])($A)[1][0]",
 ]
 
@@ -220,6 +225,7 @@ class Writer:
                 "$A[i]",
                 "try:\n    $T[i + 1] = $A[i * 2]\nexcept RuntimeError:\n    $T.add_(1)",
                 "$A.tolist()",
+                "($A * 1).register_hook(ops.neg)",
                 "if i[1] > 1:\n    $T.asnumpy()",
             ]
         )

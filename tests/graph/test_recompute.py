@@ -82,7 +82,13 @@ def graph_peak(net):
     return plan.to_dict()["peak_bytes_per_rank"]
 
 
-@pytest.mark.parametrize("peak", [eager_peak, graph_peak])
+@pytest.mark.parametrize(
+    "peak",
+    [
+        pytest.param(eager_peak, marks=pytest.mark.eager_only("it measures eager memory")),
+        graph_peak,
+    ],
+)
 def test_peak_memory_drops(peak):
     plain, peaks = peak(network()), {name: peak(make()) for name, make in NETWORKS.items()}
     assert plain > 3 * DEPTH * HIDDEN_BYTES

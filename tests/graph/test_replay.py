@@ -214,3 +214,17 @@ def test_a_shared_tensor_that_the_function_makes_starts_afresh_on_each_call(mode
 
     compiled = mode(step)
     assert [compiled(Tensor(3.0)).tolist() for _ in range(3)] == [[3, 0]] * 3
+
+
+def test_passes_keep_nan_zeros_overflow_and_later_draws():
+    def function(x, n):
+        ops.rand(3)
+        floats = x * 0, x - x, x / x, x + 0, 0 - x, x * 1, x**1, x * 1e30 * 1e-30, x + 1e8 - 1e8
+        return *floats, x == x, n * 2 // 2, n + 1 > n, -n, ops.rand(2), ops.rand(2)
+
+    x, n = Tensor([np.nan, np.inf, -0.0, 0.0, 1.0, 1e20]), Tensor(np.int32([2**31 - 1, -(2**31)]))
+    results = []
+    for each in function, ms.jit(function):
+        ms.set_seed(1)
+        results.append([repr(y.tolist()) for _ in range(2) for y in each(x, n)])
+    assert results[0] == results[1]

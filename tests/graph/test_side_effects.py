@@ -2,6 +2,7 @@
 
 import builtins
 import io
+import itertools
 import random
 import sys
 from types import ModuleType, SimpleNamespace
@@ -108,7 +109,23 @@ def test_tensors_that_are_kept_between_calls_carry_over(mode):
 
     add, delay = mode(add), mode(delay)
     assert [float(add(Tensor(x))) for x in (1.0, 2.0, 3.0)] == [1, 3, 6]
+    assert [float(add(Tensor([x]))) for x in (1.0, 2.0, 3.0)] == [7, 9, 12]
     assert [float(delay(Tensor(x))) for x in (1.0, 2.0, 3.0)] == [1, 1, 2]
+
+
+def test_a_function_that_fills_a_cache_is_compiled_once_that_is_full():
+    masks = {}
+
+    def function(x):
+        if x.shape not in masks:
+            masks[x.shape] = ops.ones(x.shape) * 2
+        return x * masks[x.shape]
+
+    compiled = ms.jit(function)
+    assert [float(compiled(Tensor(x))) for x in (1.0, 2.0, 3.0, 4.0)] == [2, 4, 6, 8]
+    assert ms.compilations(compiled)[-1].eager is None
+    masks[()] = Tensor(5.0)
+    assert float(compiled(Tensor(1.0))) == 5
 
 
 def test_changes_to_arguments_reach_the_caller(mode):
@@ -137,6 +154,31 @@ def test_a_draw_outside_the_engine_is_noted(function, capfd):
     compiled = ms.jit(function)
     assert float(compiled(Tensor(1.0))) == float(compiled(Tensor(1.0)))
     assert capfd.readouterr().err.count("random numbers") == 1
+
+
+@pytest.mark.parametrize("numbers", [itertools.count(), iter([1, 2]), (n for n in range(9))])
+def test_advancing_an_iterator_is_noted(numbers, capfd):
+    ms.jit(lambda x: x * next(numbers))(Tensor(1.0))
+    assert "advances an iterator" in capfd.readouterr().err
+
+
+def test_what_a_function_sets_on_primitives_and_the_context_is_set_on_every_call(mode):
+    total = ops.ReduceSum()
+    toggle = mode(lambda x: total.add_prim_attr("keep_dims", not total.keep_dims)(x))
+    assert [toggle(ops.ones(2)).ndim for _ in range(4)] == [1, 0, 1, 0]
+    move = mode(lambda: ms.set_context(device_target="GPU"))
+    for _ in range(2):
+        ms.set_context(device_target="CPU")
+        move()
+        assert ms.get_context("device_target") == "GPU"
+
+
+def test_a_new_shape_is_seen_even_if_only_the_shape_is_read():
+    kept = ops.ones(1)
+    compiled = ms.jit(lambda x: x * len(kept))
+    assert float(compiled(Tensor(1.0))) == 1
+    kept.assign_value(ops.ones(3))
+    assert float(compiled(Tensor(1.0))) == 3
 
 
 def test_attributes_of_functions_slots_classes_and_modules_are_followed():

@@ -15,4 +15,5 @@ def test_notebook_runs(path, tmp_path):
     assert notebook.metadata.kernelspec.name == "sporeling"
     NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
     nbformat.validate(notebook)
+    assert "runs eagerly" not in str([cell.get("outputs") for cell in notebook.cells])
     assert any(cell.get("outputs") for cell in notebook.cells)

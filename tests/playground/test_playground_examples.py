@@ -37,6 +37,7 @@ def test_example(console, name, edit, expected):
         source = source.replace(*edit)
     shown = console.run(source) + "\n".join(p["text"] for p in console.shown["pictures"])
     assert re.search(expected, shown, re.DOTALL), shown
+    assert "runs eagerly" not in console.shown["stderr"]
 
 
 def test_no_example_is_left_out():

@@ -12,12 +12,21 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
-@pytest.mark.parametrize(
-    "page", [p for p in PAGES if BLOCK.search(p.read_text())], ids=lambda page: page.name
-)
-def test_examples_run(page, tmp_path):
+def runs():
+    """Each page as it is, and in graph mode too if it has a cell or a gradient."""
+    for page in PAGES:
+        code = "\n".join(BLOCK.findall(page.read_text()))
+        if code:
+            yield pytest.param(code, id=page.name)
+        if re.search(r"nn\.|grad", code) and "GRAPH_MODE" not in code:
+            switch = "import sporeling; sporeling.set_context(mode=sporeling.GRAPH_MODE)\n"
+            yield pytest.param(switch + code, id=f"{page.name}-graph")
+
+
+@pytest.mark.parametrize("code", [*runs()])
+def test_examples_run(code, tmp_path):
     script = tmp_path / "page.py"
-    script.write_text("\n".join(BLOCK.findall(page.read_text())))
+    script.write_text(code)
     command = [sys.executable, "-m", "sporeling", "run", str(script)]
     done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)
     assert done.returncode == 0, done.stderr

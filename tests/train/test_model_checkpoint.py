@@ -19,7 +19,9 @@ def run(folder, *others, epochs=2, prefix="net", **options):
 
 
 def names(folder):
-    return sorted(name.removesuffix(".ckpt") for name in os.listdir(folder))
+    """All but the file of the graph, which graph mode adds."""
+    files = (name for name in os.listdir(folder) if not name.endswith("-graph.meta"))
+    return sorted(name.removesuffix(".ckpt") for name in files)
 
 
 def at_step(step, action):
@@ -113,7 +115,7 @@ def test_a_sharded_run_saves_whole_tensors_and_its_graph(tmp_path):
     network.matmul.shard(((1, 1), (2, 1)))
     config = CheckpointConfig(keep_checkpoint_max=1, format="safetensors", crc_check=True)
     model.train(1, Rows(batches()), ModelCheckpoint("net", tmp_path, config))
-    assert names(tmp_path) == ["net-1_3.safetensors", "net-graph.meta"]
+    assert sorted(os.listdir(tmp_path)) == ["net-1_3.safetensors", "net-graph.meta"]
     assert b"MatMul" in (tmp_path / "net-graph.meta").read_bytes()
     assert model._train_network.parallel_parameter_merge_net_dict["weight"] is not None
     saved = ms.load_checkpoint(tmp_path / "net-1_3.safetensors", format="safetensors")

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
 
+from sporeling import _state
 from sporeling._native import Tensor
 from sporeling._operators import engine
 from sporeling._operators.arguments import checked_tensor, unsupported
@@ -94,6 +95,8 @@ def assign_value(self: Tensor, value: Tensor) -> Tensor:
     """Gives this tensor the shape and the values of `value`, which must have its type."""
     if checked_tensor("assign_value", value).dtype is not self.dtype:
         raise TypeError(f"For 'assign_value', the value must be {self.dtype}, not {value.dtype}.")
+    if value.shape != self.shape:
+        _state.touch()
     return engine.set_data(self, value)
 
 
