@@ -7,7 +7,7 @@ use super::assign::Places;
 use super::{Moment, Pipeline, Send, Sink, Slot, Source, Stage, Task, Turn, Work};
 use crate::Graph;
 use crate::ir::Id;
-use crate::plan::Memory;
+use crate::plan::{Memory, Place};
 
 /// The tasks of a stage that first and last have to do with a value.
 #[derive(Clone, Copy)]
@@ -22,6 +22,7 @@ pub fn complete(pipeline: &mut Pipeline, whole: &Graph, places: &Places) {
     let numbers: FxHashMap<_, _> =
         tasks.iter().enumerate().map(|(at, task)| (task.place, at)).collect();
     let kept: FxHashSet<_> = pipeline.outputs.iter().copied().collect();
+    let views: FxHashSet<Slot> = tasks.iter().flat_map(views_of_inputs).collect();
     let mut inputs = vec![Vec::new(); stages];
     for (stage, slot) in kept.iter().copied() {
         inputs[stage].extend(if let Slot::Input(input) = slot { Some(input) } else { None });
@@ -36,7 +37,7 @@ pub fn complete(pipeline: &mut Pipeline, whole: &Graph, places: &Places) {
         };
         let (ty, source) = (&whole.types[id], places.source(id).expect("the value has a source"));
         if !kept.contains(&(stage, slot)) {
-            tasks[last].frees.push((slot, ty.bytes() as u64));
+            tasks[last].frees.push((slot, if views.contains(&slot) && source.stage == stage { 0 } else { ty.bytes() as u64 }));
         }
         if source.stage != stage {
             let send = send(whole, places, id, slot, &tasks[first], first);
@@ -58,6 +59,16 @@ pub fn complete(pipeline: &mut Pipeline, whole: &Graph, places: &Places) {
         Stage { working_bytes: working_bytes(tasks, &order), order, inputs, input_bytes }
     };
     pipeline.stages = orders.into_iter().zip(inputs).map(stage).collect();
+}
+
+/// The results of `task` that lie in the memory of the step's inputs.
+fn views_of_inputs(task: &Task) -> FxHashSet<Slot> {
+    let Work::Plan { plan, .. } = &task.work else { return FxHashSet::default() };
+    let view = |(sink, place): (&Sink, &Place)| match (sink, &plan.memories[place.memory]) {
+        (Sink::Keep(slot), Memory::Input(at)) => matches!(task.sources[*at], Source::Held(Slot::Input(_))).then_some(*slot),
+        _ => None,
+    };
+    task.sinks.iter().zip(&plan.outputs).filter_map(view).collect()
 }
 
 /// By stage and slot, in the order in which the tasks meet them.
@@ -172,10 +183,12 @@ impl Usage {
                 usage.before.add(slot, bytes(&task.graph.types[input.id]));
             }
         }
+        let views = views_of_inputs(task);
         for (sink, output) in task.sinks.iter().zip(&task.graph.outputs) {
             let bytes = bytes(&task.graph.types[output.id]);
             match *sink {
                 Sink::Join(slot) => usage.before.add(slot, bytes * task.repeats as u64),
+                Sink::Keep(slot) if views.contains(&slot) => {}
                 Sink::Keep(slot) => usage.results.add(slot, bytes),
                 Sink::Copy(slot) => usage.before.add(slot, bytes),
                 Sink::Drop => {}

@@ -17,12 +17,9 @@ use crate::micro::Levels;
 const SMALL_BYTES: u64 = 256 << 10;
 const BUCKET_BYTES: u64 = 64 << 20;
 
-/// Says whether it fused any. If so, the nodes must be sorted again.
-pub fn fuse(graph: &mut Graph, fusion: Fusion) -> Result<bool> {
+/// Afterwards the nodes must be sorted again.
+pub fn fuse(graph: &mut Graph, fusion: Fusion) -> Result<()> {
     let buckets = fill_buckets(graph, fusion);
-    if buckets.is_empty() {
-        return Ok(false);
-    }
     let mut waiting: Vec<_> = std::mem::take(&mut graph.nodes).into_iter().map(Some).collect();
     let mut take = |bucket: &Vec<usize>| {
         let members = bucket.iter().filter_map(|&at| waiting[at].take());
@@ -33,7 +30,7 @@ pub fn fuse(graph: &mut Graph, fusion: Fusion) -> Result<bool> {
         graph.nodes.extend(node);
         buckets.get(&position).map_or(Ok(()), |members| emit_bucket(graph, members))?;
     }
-    Ok(true)
+    Ok(())
 }
 
 /// The all-reduces that finish `gradient`, by their positions.
@@ -63,7 +60,7 @@ fn fill_buckets(graph: &Graph, fusion: Fusion) -> Vec<Vec<usize>> {
     let marked = |node: &Node| {
         if let Op::GradientOf(mark) = node.op { Some((mark.bucket, node.inputs[0])) } else { None }
     };
-    if fusion == Fusion::Off || !graph.nodes.iter().any(|node| marked(node).is_some()) {
+    if fusion == Fusion::Off {
         return Vec::new();
     }
     let (makers, levels) = (makers(graph), Levels::of(graph));

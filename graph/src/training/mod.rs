@@ -89,14 +89,13 @@ pub fn arrange(
         graph = prune(optimizer::cut_updates(graph, cutter)?, "cut updates")?;
         graph = prune(storage::store_shards(graph, stored, cutter)?, "store shards")?;
     }
-    let is_fused = buckets::fuse(&mut graph, parallel.training.fusion)?;
     let is_mark = |node: &Node| matches!(node.op, Op::GradientOf(_));
-    graph = graph.rewrite(|_, node| Ok(is_mark(node).then(|| smallvec![node.inputs[0]])))?;
-    let hurries = accumulates || sharding.is_some();
-    if is_fused || hurries {
-        graph = order::sort(graph, hurries);
+    if !(accumulates || sharding.is_some() || graph.nodes.iter().any(is_mark)) {
+        return Ok(graph);
     }
-    Ok(checked(graph, "arrange training"))
+    buckets::fuse(&mut graph, parallel.training.fusion)?;
+    graph = graph.rewrite(|_, node| Ok(is_mark(node).then(|| smallvec![node.inputs[0]])))?;
+    Ok(checked(order::sort(graph), "arrange training"))
 }
 
 pub fn stage(node: &Node) -> usize {

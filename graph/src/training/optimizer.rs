@@ -7,14 +7,15 @@
 //! something needs it. That is sound for values on which all of the shard's ranks agree.
 
 use devices::ranks::{Collective, Cut, Group, Layout, MeshAxis, Pending};
-use devices::{Reduction, Result, TensorType};
-use eager::OptimizerSharding;
+use devices::{Binary, Reduction, Result, TensorType};
+use eager::{OptimizerSharding, Phase};
 use ops::{Fill, Micro, Op};
 use rustc_hash::FxHashMap;
 
 use super::{OptimizerCut, Shard, collective, communicate, summed_over};
 use crate::Graph;
 use crate::ir::{Id, Ids, Input, Node, Role};
+use crate::shard::planner;
 
 /// Through how many operators an operand's shard is sought before the operand is sliced.
 const DEEPEST_SEARCH: usize = 16;
@@ -266,37 +267,49 @@ impl Cutter {
         Ok(part)
     }
 
-    /// The shard of an all-reduce, by a reduce-scatter. From level 2 on, micro-batches are
-    /// scattered before they are added, so that their sum is a shard too.
+    /// The shard of an all-reduce, by a reduce-scatter.
     fn scatter(&mut self, graph: &mut Graph, node: &Node, shard: &Shard) -> Result<Option<Id>> {
         let Some(Group::Mesh(over)) = summed_over(node) else { return Ok(None) };
-        let mut value = node.inputs[0];
-        let ty = graph.types[value].clone();
+        let ty = &graph.types[node.inputs[0]];
         let whole = Layout::replicated(self.settings.ranks, ty.rank());
-        let partial =
-            Layout { pending: Pending::new(Reduction::Sum, over.clone()), ..whole.clone() };
-        let steps = crate::shard::planner::plan(&ty, &partial, &shard.refine(&whole));
-        let narrows = |step: &Collective| {
-            matches!(step, Collective::Slice { .. } | Collective::ReduceScatter { .. })
-        };
+        let partial = Layout { pending: Pending::new(Reduction::Sum, over.clone()), ..whole.clone() };
+        let steps = planner::plan(ty, &partial, &shard.refine(&whole));
+        let mut narrowing: Vec<Collective> = steps.into_iter().map(|step| step.collective).collect();
+        let rest = narrowing.pop_if(|last| matches!(last, Collective::AllReduce { .. }));
         // Other collectives could take ranks that hold other slices of the weight for replicas.
-        if !steps.iter().all(|step| {
-            narrows(&step.collective) || matches!(step.collective, Collective::AllReduce { .. })
-        }) {
+        if !narrowing.iter().all(|step| matches!(step, Collective::Slice { .. } | Collective::ReduceScatter { .. })) {
             return Ok(None);
         }
-        let is_sum = |sum: &Node| matches!(sum.op, Op::Micro(Micro::Sum { .. }));
-        let mut sum =
-            self.maker(graph, value).filter(|sum| is_sum(sum) && self.settings.sharding.level > 1);
-        value = sum.as_ref().map_or(value, |sum| sum.inputs[0]);
-        for step in steps.into_iter().map(|step| Some(step.collective)).chain([None]) {
-            if let Some(sum) = sum.take_if(|_| !step.as_ref().is_some_and(narrows)) {
-                value = graph.emit(sum.op.clone(), &[value], &sum)?[0];
-            }
-            if let Some(step) = step {
-                value = graph.emit(communicate(step), &[value], node)?[0];
-            }
+        let part = self.narrow(graph, node.inputs[0], &narrowing, node)?;
+        rest.map_or(Ok(part), |rest| Ok(graph.emit(communicate(rest), &[part], node)?[0])).map(Some)
+    }
+
+    /// From level 2 on, micro-batches are scattered before they are added, so that their sum is a
+    /// shard too. Outside a traced loop, that sum is a chain of additions.
+    fn narrow(&mut self, graph: &mut Graph, mut partial: Id, steps: &[Collective], reducer: &Node) -> Result<Id> {
+        let scatter = |graph: &mut Graph, partial: Id| {
+            steps.iter().try_fold(partial, |x, step| Ok(graph.emit(communicate(step.clone()), &[x], reducer)?[0]))
+        };
+        let mut sums = Vec::new();
+        while let Some(sum) = self.maker(graph, partial).filter(|_| self.settings.sharding.level > 1)
+            && adds_micro_batches(graph, &sum)
+        {
+            partial = sum.inputs[0];
+            sums.push(sum);
         }
-        Ok(Some(value))
+        let mut part = scatter(graph, partial)?;
+        for sum in sums.iter().rev() {
+            let others = sum.inputs[1..].iter().map(|&term| scatter(graph, term));
+            let terms = [Ok(part)].into_iter().chain(others).collect::<Result<Ids>>()?;
+            part = graph.emit(sum.op.clone(), &terms, sum)?[0];
+        }
+        Ok(part)
+    }
+}
+
+fn adds_micro_batches(graph: &Graph, node: &Node) -> bool {
+    match (&node.op, &node.inputs[..]) {
+        (Op::Binary(Binary::Add), &[x, y]) => node.origin.phase == Phase::Update && graph.types[x] == graph.types[y],
+        (op, _) => matches!(op, Op::Micro(Micro::Sum { .. })),
     }
 }

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use devices::Binary;
 use devices::ranks::Collective::{AllReduce, ReduceScatter, Slice};
 use eager::Phase;
 use ops::{Micro, Op};
@@ -10,24 +11,22 @@ use smallvec::SmallVec;
 
 use super::{collective, makers};
 use crate::Graph;
-use crate::ir::Node;
+use crate::ir::{Id, Node};
 
-/// With `hurries`, a gradient is reduced or accumulated as soon as it is made, so that a rank
-/// never holds many that are unreduced.
-pub fn sort(mut graph: Graph, hurries: bool) -> Graph {
+/// A gradient is reduced or accumulated as soon as it is made, so that a rank never holds many
+/// that are not.
+pub fn sort(mut graph: Graph) -> Graph {
     let makers = makers(&graph);
-    let is_urgent = |node: &Node| {
-        let reduces = matches!(
-            collective(node),
-            Some(AllReduce { .. } | ReduceScatter { .. } | Slice { .. })
-        );
-        let is_gradient = |at: usize| {
-            graph.nodes[at].origin.phase != Phase::Forward && !graph.nodes[at].inputs.is_empty()
-        };
-        (reduces || matches!(node.op, Op::Cast(_) | Op::Micro(Micro::Sum { .. })))
-            && makers[node.inputs[0]].is_some_and(is_gradient)
+    let is_gradient = |&id: &Id| {
+        let maker = makers[id].map(|at| &graph.nodes[at]);
+        maker.is_some_and(|node| node.origin.phase != Phase::Forward && !node.inputs.is_empty())
     };
-    let priority = |at: usize| Reverse((!(hurries && is_urgent(&graph.nodes[at])), at));
+    let is_urgent = |node: &Node| {
+        let reduces = matches!(collective(node), Some(AllReduce { .. } | ReduceScatter { .. } | Slice { .. }));
+        let adds = matches!(node.op, Op::Binary(Binary::Add) | Op::Micro(Micro::Sum { .. }));
+        (reduces || adds || matches!(node.op, Op::Cast(_))) && node.inputs.iter().all(is_gradient)
+    };
+    let priority = |at: usize| Reverse((!is_urgent(&graph.nodes[at]), at));
     let mut users = vec![SmallVec::<[usize; 2]>::new(); graph.nodes.len()];
     let mut awaited = vec![0usize; graph.nodes.len()];
     for (position, node) in graph.nodes.iter().enumerate() {

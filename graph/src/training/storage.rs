@@ -110,8 +110,8 @@ pub fn passes_weight_on(node: &Node) -> bool {
         || matches!(node.op.form(), Form::View)
 }
 
-/// The operators that share one gather of a weight.
-type Occasion = (Phase, usize, Arc<str>);
+/// The operators that share one gather of a weight: those of one pass, stage and cell.
+type Occasion = (usize, usize, Arc<str>);
 
 #[derive(Default)]
 struct Gatherer {
@@ -120,6 +120,8 @@ struct Gatherer {
     /// The nodes that only ready such an input, which run again after each gather.
     derived: FxHashMap<Id, Node>,
     made: FxHashMap<(Id, Occasion), Id>,
+    /// The phase of the last user, and how often that has changed.
+    pass: (Option<Phase>, usize),
 }
 
 impl Gatherer {
@@ -139,6 +141,8 @@ impl Gatherer {
         if passes_weight_on(node) {
             self.derived.insert(node.outputs[0], node.clone());
         } else {
+            let phase = Some(node.origin.phase);
+            self.pass = (phase, self.pass.1 + usize::from(self.pass.0 != phase));
             let inputs =
                 node.inputs.iter().map(|&id| self.make(graph, id, node)).collect::<Result<_>>()?;
             graph.nodes.push(Node { inputs, ..node.clone() });
@@ -150,7 +154,7 @@ impl Gatherer {
         if !self.is_derived(id) {
             return Ok(id);
         }
-        let key = (id, (user.origin.phase, stage(user), user.origin.scope.clone()));
+        let key = (id, (self.pass.1, stage(user), user.origin.scope.clone()));
         if let Some(&made) = self.made.get(&key) {
             return Ok(made);
         }
