@@ -3,9 +3,11 @@
 use ndarray::{Array2, Axis, concatenate};
 use sporeling_devices::ranks::{
     Collective, Cut, Group, Layout, MeshAxis, Pending, Port, Progress, Schedule, Sharded, Transfer,
-    drive, run_collective, run_counted,
+    drive, drive_stages, run_collective, run_counted,
 };
-use sporeling_devices::{Array, Device, ErrorKind, Machine, Reduction, Result, error, f16};
+use sporeling_devices::{
+    Array, DType, Device, ErrorKind, Machine, Reduction, Result, TensorType, error, f16,
+};
 
 fn machine(threads: usize) -> Machine {
     Machine::new(threads, usize::MAX)
@@ -286,6 +288,42 @@ fn ranks_that_disagree_get_an_error_that_names_them() {
         assert_eq!(error.kind(), ErrorKind::Runtime);
         assert!(error.to_string().contains(expected), "{error}");
     }
+}
+
+/// A rank that sends a parcel to stage 1, or awaits one of so many elements, or neither.
+struct Courier {
+    sends: Option<Array>,
+    awaits: Option<usize>,
+    got: Option<Array>,
+}
+
+impl Schedule for Courier {
+    fn advance(&mut self, port: &Port) -> Result<Progress> {
+        if let Some(array) = self.sends.take() {
+            port.post(1, (7, 0), array);
+        }
+        let Some(count) = self.awaits else { return Ok(Progress::Done) };
+        self.got = port.collect((7, 0), &TensorType::new(&[count], DType::Int32))?;
+        Ok(if self.got.is_some() { Progress::Done } else { Progress::Paused })
+    }
+}
+
+#[test]
+fn a_parcel_reaches_the_rank_of_the_same_number_or_ends_in_an_error() {
+    let machine = machine(2);
+    let run = |senders: i32, awaited: usize| {
+        let courier = |rank: i32| Courier {
+            sends: (rank < senders).then(|| machine.array(&[2], &[rank, 10 * rank]).unwrap()),
+            awaits: (rank > 1).then_some(awaited),
+            got: None,
+        };
+        let mut ranks: Vec<Courier> = (0..4).map(courier).collect();
+        let sent = drive_stages(&machine, &mut ranks, 2, &mut || Ok(()));
+        sent.map(|sent| (sent, integers(ranks[3].got.as_ref().unwrap()))).map_err(|e| e.to_string())
+    };
+    assert_eq!(run(2, 2), Ok((vec![8, 8, 0, 0], vec![1, 10])));
+    assert!(run(2, 3).unwrap_err().contains("awaits Int32[3], but got Int32[2]"));
+    assert!(run(1, 2).unwrap_err().contains("rank 3 waits for another stage"));
 }
 
 #[test]

@@ -92,12 +92,25 @@ impl Session {
         Ok(Some(slices))
     }
 
+    /// What `value` is in each micro-batch of the open loop. No gradient passes through those.
+    pub fn in_each_micro_batch(&self, value: &Value) -> Result<Vec<Value>> {
+        let count = self.micro_loop()?.count;
+        let row = self.reshape(&self.detach(value), &[&[1], value.shape()].concat())?;
+        let all = self.on_device(row.device(), || self.apply(Micro::Join { count }, &[&row]))?;
+        let open = self.staging.open.take();
+        let _reopen = Restore(|| self.staging.open.set(open));
+        let own = |at| self.apply(Slice::along(all.shape(), 1, Span::of(at, 1)), &[&all]);
+        (0..count).map(|at| self.reshape(&own(at)?, value.shape())).collect()
+    }
+
+    fn micro_loop(&self) -> Result<MicroLoop> {
+        self.staging.open.get().ok_or_else(|| error!(Runtime, "no loop over micro-batches is open"))
+    }
+
     /// Closes the loop, and gives the sum of each of `results` over the micro-batches.
     pub fn close_micro_loop(&self, results: &[Value]) -> Result<Vec<Value>> {
         let _close = Restore(|| self.forget_micro_loop());
-        let Some(MicroLoop { count, .. }) = self.staging.open.get() else {
-            bail!(Runtime, "no loop over micro-batches is open");
-        };
+        let count = self.micro_loop()?.count;
         let (streams, first): (Vec<_>, Vec<_>) = self.staging.draws.take().into_iter().unzip();
         let mut keys: Vec<Vec<Value>> = first.into_iter().map(|key| vec![key]).collect();
         for _ in 1..count {

@@ -41,7 +41,11 @@ pub fn bind(
             if ranks > 1 && (input.role == Role::Batch || input.layout.is_none()) =>
         {
             crate::dataset::check_replicas(input, own)?;
-            if own.len() != ranks {
+            // In a pipeline, the ranks of one number have the same rows in every stage.
+            if ![1, session.runtime().context().parallel.stages()]
+                .map(|n| n * ranks)
+                .contains(&own.len())
+            {
                 bail!(
                     Runtime,
                     "{} comes from a run on {} ranks, not {ranks}",
@@ -49,7 +53,7 @@ pub fn bind(
                     own.len()
                 );
             }
-            own[..].into()
+            own[..ranks].into()
         }
         (Data::PerRank(_), Some(_)) if ranks > 1 && input.role == Role::Replicated => {
             return Err(error!(

@@ -15,10 +15,10 @@ impl Program {
     /// slice without that cut, and the cut.
     pub fn optimizer_cuts(&self) -> impl Iterator<Item = (&str, &Layout, Shape, &Cut)> {
         let graph = self.graph();
-        graph.optimizer_cuts.iter().filter_map(|OptimizerCut { input, layout, shard }| {
+        graph.optimizer_cuts.iter().map(|OptimizerCut { input, layout, shard }| {
             let input = &graph.inputs[*input];
-            let whole = input.layout.as_ref()?.whole_type(&graph.types[input.id]);
-            Some((&*input.name, layout, layout.slice_type(&whole).shape, &shard.cut))
+            let whole = input.layout.as_ref().unwrap_or(layout).whole_type(&graph.types[input.id]);
+            (&*input.name, layout, layout.slice_type(&whole).shape, &shard.cut)
         })
     }
 

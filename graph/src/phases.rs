@@ -13,6 +13,9 @@ pub fn complete_update(graph: &mut Graph) {
     let last_backward = graph.nodes.iter().rposition(|node| node.origin.phase == Phase::Backward);
     // The earliest phase that uses each value. A result counts as the forward pass's.
     let mut needed_by = vec![None; graph.types.len()];
+    for write in graph.outputs.iter().filter(|_| last_backward.is_some()) {
+        needed_by[write.id] = Some(Phase::Update);
+    }
     for result in graph.outputs.iter().filter(|output| output.writes.is_none()) {
         needed_by[result.id] = Some(Phase::Forward);
     }

@@ -8,7 +8,8 @@ from staged_nets import OPTIMIZERS, Case, check
 FEATURES = ("skip", "tied", "dropout", "norm", "clip", "log")
 SETTINGS = (
     {},
-    {},
+    {"parallel_mode": "auto_parallel"},
+    {"parallel_mode": "auto_parallel", "search_mode": "sharding_propagation"},
     {"optimizer_weight_shard_size": 2},
     {"pipeline_config": {"pipeline_scheduler": "gpipe"}},
     {"comm_fusion": {"openstate": False}},

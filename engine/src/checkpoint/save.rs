@@ -97,8 +97,9 @@ impl Holder {
         match value.data() {
             Data::Lazy(recipe) => Ok(Self::Lazy(value.ty().clone(), recipe.clone())),
             Data::Sharded(whole) if !whole.layout.is_replicated() => {
-                let (rank, ranks) =
-                    (session.runtime().context().parallel.global_rank, whole.layout.ranks);
+                let parallel = session.runtime().context().parallel;
+                let own = if parallel.stages() > 1 { parallel.of_one_stage() } else { parallel };
+                let (rank, ranks) = (own.global_rank, whole.layout.ranks);
                 let Some(slice) = whole.slices.get(rank) else {
                     bail!(Runtime, "'{name}' is cut over {ranks} ranks, so rank {rank} has none");
                 };

@@ -213,7 +213,7 @@ impl Iteration {
             inputs.chain(outputs).filter(|(port, _)| self.dump.config.dumps_port(*port)).collect();
         let (inputs, source) = (launch.inputs.len(), origin.source.clone());
         let entry = Entry { inputs, source, ..self.entry(state, &name) };
-        self.save(state, graph, operator, entry, &values)
+        self.save(state, (graph, origin.stage), operator, entry, &values)
     }
 
     fn entry(&self, state: &State, name: &str) -> Entry {
@@ -222,20 +222,24 @@ impl Iteration {
     }
 
     fn array(&self, value: &Value, rank: usize) -> Result<Array> {
+        // A pipeline's value is held by the ranks of one stage.
+        let rank = value.data().per_rank().map_or(rank, |own| rank % own.len());
         value.data().whole(self.dump.runtime.machine(), value.ty(), rank)
     }
 
     fn save(
         &self,
         state: &mut State,
-        graph: usize,
+        (graph, stage): (usize, Option<usize>),
         operator: &str,
         entry: Entry,
         values: &[(Port, &Value)],
     ) -> Result<()> {
         let dump = &*self.dump;
         let elements = values.iter().map(|(_, x)| x.ty().count()).fold(0, usize::saturating_add);
-        for &rank in self.ranks.iter().filter(|_| !values.is_empty()) {
+        let width = dump.runtime.context().parallel.stage_ranks();
+        let runs_it = |&&rank: &&usize| stage.is_none_or(|stage| rank / width == stage);
+        for &rank in self.ranks.iter().filter(runs_it).filter(|_| !values.is_empty()) {
             let tensors = values.iter().map(|&(port, value)| Ok((port, self.array(value, rank)?)));
             let tensors = tensors.collect::<Result<Vec<_>>>()?;
             let folder = state.folders.entry((graph, rank));
@@ -277,7 +281,13 @@ impl Iteration {
         if !self.dump.selects(PARAMETER, name, false) {
             return Ok(());
         }
-        self.save(state, graph, PARAMETER, self.entry(state, name), &[(Port::Output(0), value)])
+        self.save(
+            state,
+            (graph, None),
+            PARAMETER,
+            self.entry(state, name),
+            &[(Port::Output(0), value)],
+        )
     }
 
     fn save_constant(

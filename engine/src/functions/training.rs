@@ -23,6 +23,9 @@ pub const FUNCTIONS: &[Function] = &[
         let slices = c.session.open_micro_loop(&c.listed_values(0)?, micro_count(c)?)?;
         slices.map_or(Ok(Arg::None), |slices| c.give_all(slices))
     }),
+    function("in_each_micro_batch", "x", |c| {
+        c.give_all(c.session.in_each_micro_batch(&c.value(0)?)?)
+    }),
     function("close_micro_loop", "results", |c| {
         if c.is_none(0) {
             c.session.forget_micro_loop();

@@ -37,7 +37,10 @@ pub fn complete(pipeline: &mut Pipeline, whole: &Graph, places: &Places) {
         };
         let (ty, source) = (&whole.types[id], places.source(id).expect("the value has a source"));
         if !kept.contains(&(stage, slot)) {
-            tasks[last].frees.push((slot, if views.contains(&slot) && source.stage == stage { 0 } else { ty.bytes() as u64 }));
+            tasks[last].frees.push((
+                slot,
+                if views.contains(&slot) && source.stage == stage { 0 } else { ty.bytes() as u64 },
+            ));
         }
         if source.stage != stage {
             let send = send(whole, places, id, slot, &tasks[first], first);
@@ -65,7 +68,9 @@ pub fn complete(pipeline: &mut Pipeline, whole: &Graph, places: &Places) {
 fn views_of_inputs(task: &Task) -> FxHashSet<Slot> {
     let Work::Plan { plan, .. } = &task.work else { return FxHashSet::default() };
     let view = |(sink, place): (&Sink, &Place)| match (sink, &plan.memories[place.memory]) {
-        (Sink::Keep(slot), Memory::Input(at)) => matches!(task.sources[*at], Source::Held(Slot::Input(_))).then_some(*slot),
+        (Sink::Keep(slot), Memory::Input(at)) => {
+            matches!(task.sources[*at], Source::Held(Slot::Input(_))).then_some(*slot)
+        }
         _ => None,
     };
     task.sinks.iter().zip(&plan.outputs).filter_map(view).collect()

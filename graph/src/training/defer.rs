@@ -1,7 +1,7 @@
 //! Makes a rank add up its micro-batches by itself, so that gradients are reduced once a step.
 
-use devices::{Binary, Result};
-use ops::{Micro, Op};
+use devices::{Binary, Result, TensorType};
+use ops::{Cast, Micro, Op, Operator};
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
@@ -32,7 +32,7 @@ pub fn share_sums(graph: Graph) -> Result<Graph> {
     })
 }
 
-/// A value that is the all-reduce of `partial`.
+/// A value that is the all-reduce of `partial`, which may be of a wider type.
 #[derive(Clone)]
 struct Owed {
     partial: Id,
@@ -56,13 +56,17 @@ pub fn reduce_once(graph: Graph) -> Result<Graph> {
         let Some(debt) = debt else { return Ok(None) };
         let mut value = node.outputs[0];
         if debt.is_summed {
-            let reducer = Node { device: node.device, ..debt.reducer.clone() };
-            value = graph.new_value(graph.types[value].clone());
+            let (reducer, dtype) =
+                (Node { device: node.device, ..debt.reducer.clone() }, graph.types[value].dtype);
+            value = graph.new_value(graph.types[debt.partial].clone());
             graph.nodes.push(Node {
                 inputs: smallvec![debt.partial],
                 outputs: smallvec![value],
                 ..reducer
             });
+            if graph.types[value].dtype != dtype {
+                value = graph.emit(Cast { dtype }.into(), &[value], node)?[0];
+            }
         }
         let replaced = debt.is_summed.then(|| smallvec![value]);
         if uses[node.outputs[0]] == 1 {
@@ -86,17 +90,25 @@ fn pass_on(graph: &mut Graph, node: &Node, owed: &FxHashMap<Id, Owed>) -> Result
         // Past the sum, an all-reduce goes on only to meet another.
         Op::Binary(Binary::Add) => owed.get(&inputs[1]).is_some_and(|second| {
             (inputs[1], is_summed) = (second.partial, is_summed | second.is_summed);
-            second.reducer.op == first.reducer.op && stage(&second.reducer) == stage(node)
+            (&second.reducer.op, stage(&second.reducer), ty(inputs[1]))
+                == (&first.reducer.op, stage(node), ty(inputs[0]))
         }),
         _ if is_summed || !ty(inputs[0]).dtype.is_float() => false,
-        Op::Cast(cast) => cast.dtype.is_float() && cast.dtype.size() >= ty(inputs[0]).dtype.size(),
-        Op::Binary(Binary::Mul | Binary::Div) => ty(inputs[1]).rank() == 0,
+        // Only the finished sum is rounded.
+        Op::Cast(cast) if cast.dtype.size() <= ty(inputs[0]).dtype.size() => {
+            return Ok(cast.dtype.is_float().then(|| first.clone()));
+        }
+        Op::Cast(cast) => cast.dtype.is_float(),
+        Op::Binary(Binary::Mul | Binary::Div) => {
+            *ty(inputs[1]) == TensorType::new(&[], ty(inputs[0]).dtype)
+        }
         op => matches!(op, Op::Reshape(_) | Op::Transpose(_) | Op::SliceGrad(_) | Op::Transfer(_)),
     };
     if !is_linear || stage(&first.reducer) != stage(node) {
         return Ok(None);
     }
-    let partial = graph.new_value(graph.types[node.outputs[0]].clone());
+    let ty = node.op.infer(&graph.types_of(&inputs))?.remove(0);
+    let partial = graph.new_value(ty);
     graph.nodes.push(Node { inputs, outputs: smallvec![partial], ..node.clone() });
     Ok(Some(Owed { partial, reducer: first.reducer.clone(), is_summed }))
 }

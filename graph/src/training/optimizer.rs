@@ -11,6 +11,7 @@ use devices::{Binary, Reduction, Result, TensorType};
 use eager::{OptimizerSharding, Phase};
 use ops::{Fill, Micro, Op};
 use rustc_hash::FxHashMap;
+use smallvec::smallvec;
 
 use super::{OptimizerCut, Shard, collective, communicate, summed_over};
 use crate::Graph;
@@ -198,6 +199,9 @@ impl Cutter {
                 let parts = self.elementwise(graph, node, shard, 0)?;
                 self.gathered(graph, &parts, shard, node).map(Some)
             }
+            Op::Communicate(_) if collective(node) == Some(&shard.slice()) => self
+                .shard_of(graph, node.inputs[0], shard, node, 0)
+                .map(|part| Some(smallvec![part])),
             Op::Reduce(reduce) if reduce.axes.contains(shard.dim) => {
                 let part = self.shard_of(graph, node.inputs[0], shard, node, 0)?;
                 let partial = graph.emit(node.op.clone(), &[part], node)?;
@@ -272,12 +276,17 @@ impl Cutter {
         let Some(Group::Mesh(over)) = summed_over(node) else { return Ok(None) };
         let ty = &graph.types[node.inputs[0]];
         let whole = Layout::replicated(self.settings.ranks, ty.rank());
-        let partial = Layout { pending: Pending::new(Reduction::Sum, over.clone()), ..whole.clone() };
+        let partial =
+            Layout { pending: Pending::new(Reduction::Sum, over.clone()), ..whole.clone() };
         let steps = planner::plan(ty, &partial, &shard.refine(&whole));
-        let mut narrowing: Vec<Collective> = steps.into_iter().map(|step| step.collective).collect();
+        let mut narrowing: Vec<Collective> =
+            steps.into_iter().map(|step| step.collective).collect();
         let rest = narrowing.pop_if(|last| matches!(last, Collective::AllReduce { .. }));
         // Other collectives could take ranks that hold other slices of the weight for replicas.
-        if !narrowing.iter().all(|step| matches!(step, Collective::Slice { .. } | Collective::ReduceScatter { .. })) {
+        if !narrowing
+            .iter()
+            .all(|step| matches!(step, Collective::Slice { .. } | Collective::ReduceScatter { .. }))
+        {
             return Ok(None);
         }
         let part = self.narrow(graph, node.inputs[0], &narrowing, node)?;
@@ -286,12 +295,21 @@ impl Cutter {
 
     /// From level 2 on, micro-batches are scattered before they are added, so that their sum is a
     /// shard too. Outside a traced loop, that sum is a chain of additions.
-    fn narrow(&mut self, graph: &mut Graph, mut partial: Id, steps: &[Collective], reducer: &Node) -> Result<Id> {
+    fn narrow(
+        &mut self,
+        graph: &mut Graph,
+        mut partial: Id,
+        steps: &[Collective],
+        reducer: &Node,
+    ) -> Result<Id> {
         let scatter = |graph: &mut Graph, partial: Id| {
-            steps.iter().try_fold(partial, |x, step| Ok(graph.emit(communicate(step.clone()), &[x], reducer)?[0]))
+            steps.iter().try_fold(partial, |x, step| {
+                Ok(graph.emit(communicate(step.clone()), &[x], reducer)?[0])
+            })
         };
         let mut sums = Vec::new();
-        while let Some(sum) = self.maker(graph, partial).filter(|_| self.settings.sharding.level > 1)
+        while let Some(sum) =
+            self.maker(graph, partial).filter(|_| self.settings.sharding.level > 1)
             && adds_micro_batches(graph, &sum)
         {
             partial = sum.inputs[0];
@@ -309,7 +327,9 @@ impl Cutter {
 
 fn adds_micro_batches(graph: &Graph, node: &Node) -> bool {
     match (&node.op, &node.inputs[..]) {
-        (Op::Binary(Binary::Add), &[x, y]) => node.origin.phase == Phase::Update && graph.types[x] == graph.types[y],
+        (Op::Binary(Binary::Add), &[x, y]) => {
+            node.origin.phase == Phase::Update && graph.types[x] == graph.types[y]
+        }
         (op, _) => matches!(op, Op::Micro(Micro::Sum { .. })),
     }
 }

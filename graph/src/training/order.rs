@@ -22,7 +22,10 @@ pub fn sort(mut graph: Graph) -> Graph {
         maker.is_some_and(|node| node.origin.phase != Phase::Forward && !node.inputs.is_empty())
     };
     let is_urgent = |node: &Node| {
-        let reduces = matches!(collective(node), Some(AllReduce { .. } | ReduceScatter { .. } | Slice { .. }));
+        let reduces = matches!(
+            collective(node),
+            Some(AllReduce { .. } | ReduceScatter { .. } | Slice { .. })
+        );
         let adds = matches!(node.op, Op::Binary(Binary::Add) | Op::Micro(Micro::Sum { .. }));
         (reduces || adds || matches!(node.op, Op::Cast(_))) && node.inputs.iter().all(is_gradient)
     };

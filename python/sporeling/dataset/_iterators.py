@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import chain, zip_longest
 from typing import TYPE_CHECKING, Any, Self
 
-from sporeling import _checks, _glue, _native, context
+from sporeling import _checks, _glue, _native, _state, context
 from sporeling._native import Tensor
 from sporeling.dataset import config
 from sporeling.dataset._chunks import Array, Pass, rows_of
@@ -114,14 +114,24 @@ def _ranks_fed(dataset: Dataset) -> int:
     if dataset._shard is None or get("parallel_mode") == "stand_alone" or get("full_batch"):
         return 1
     shard_id, num_shards = dataset._shard
-    if num_shards != get("device_num"):
+    ranks = get("device_num") // _stages()
+    if ranks < num_shards == get("device_num"):
+        raise ValueError(
+            f"All stages of a pipeline read the same rows, so the dataset needs "
+            f"num_shards={ranks}, the ranks of one stage, and not {num_shards}."
+        )
+    if num_shards != ranks:
         return 1
-    if shard_id != get("global_rank"):
+    if shard_id != (own := get("global_rank") % ranks):
         _glue.note(
             f"each rank gets the shard of its own number, so this dataset reads as shard "
-            f"{get('global_rank')}, not as shard_id={shard_id}"
+            f"{own}, not as shard_id={shard_id}"
         )
     return num_shards
+
+
+def _stages() -> int:
+    return int(context.get_auto_parallel_context("pipeline_stages")) if _state.sharded else 1
 
 
 def _as_tensor(cell: _Cell) -> Tensor | Array:
@@ -129,5 +139,5 @@ def _as_tensor(cell: _Cell) -> Tensor | Array:
     if not isinstance(cell, tuple):
         return cell if cell.dtype.kind in "SU" else Tensor(cell)
     if cell[0].dtype.kind in "SU":
-        return cell[int(context.get_auto_parallel_context("global_rank"))]
-    return _native.from_ranks([Tensor(own) for own in cell])
+        return cell[int(context.get_auto_parallel_context("global_rank")) % len(cell)]
+    return _native.from_ranks([Tensor(own) for own in cell] * _stages())

@@ -10,6 +10,16 @@ from sporeling.parallel.algo_parameter_config import (
     set_algo_parameters,
 )
 
+
+def __getattr__(name: str) -> object:
+    """`nn` is imported on first use, since cells import this package."""
+    if name != "nn":
+        raise AttributeError(f"module 'sporeling.parallel' has no attribute {name!r}")
+    from importlib import import_module
+
+    return import_module("sporeling.parallel.nn")
+
+
 __all__ = ["get_algo_parameters", "reset_algo_parameters", "set_algo_parameters"]
 __all__ += ["Layout", "shard"]
 

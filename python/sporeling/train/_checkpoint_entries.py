@@ -15,6 +15,7 @@ from sporeling.common.parameter import Parameter
 from sporeling.context import get_auto_parallel_context
 from sporeling.nn.cell import Cell
 from sporeling.parallel._tensor import _load_tensor
+from sporeling.parallel._utils import _get_stage_device_num
 
 Content = str | tuple[Tensor, "_native.Merge | None"]
 """A string, or a tensor with the merge that makes it whole."""
@@ -120,7 +121,7 @@ def _note_private_weights() -> None:
 
 def _ranks() -> int:
     is_alone = get_auto_parallel_context("parallel_mode") == "stand_alone"
-    return 1 if is_alone else int(get_auto_parallel_context("device_num"))
+    return 1 if is_alone else _get_stage_device_num()
 
 
 def _repeated(names: list[str]) -> str:

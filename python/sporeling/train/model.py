@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from itertools import islice
 from typing import Any
 
-from sporeling import _checks, _native, context
+from sporeling import _checks, _native, _state, context
 from sporeling._native import Tensor
 from sporeling._structure import flatten, rebuild, tensors_in
 from sporeling.communication import _broadcast_parameters
@@ -325,7 +325,7 @@ def _shares(row: Row, outputs: object) -> list[Any]:
     """Each rank's outputs where the ranks got different rows, and else the one set."""
     if not any(map(_native.differs_by_rank, tensors_in(row))):
         return [outputs]
-    ranks = _parallel("device_num")
+    ranks = _parallel("device_num") // (_parallel("pipeline_stages") if _state.sharded else 1)
     tensors: list[Tensor] = []
     structure = flatten(outputs, tensors)
     spread = [_native.slices(tensor) for tensor in tensors]

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
-from sporeling import _checks
+from sporeling import _checks, _state
 from sporeling._native import Function, Tensor
 from sporeling._structure import map_tensors, tensors_in
 from sporeling.common.parameter import Parameter
@@ -15,6 +16,7 @@ __all__ = ["GradAccumulationCell", "MicroBatchInterleaved", "PipelineCell", "Pip
 
 _micro_batch = Function("micro_batch")
 _open_loop = Function("open_micro_loop")
+_in_each = Function("in_each_micro_batch")
 _close_loop = Function("close_micro_loop")
 
 
@@ -110,12 +112,28 @@ def summed(network: Callable[..., Any], count: int, /, *inputs: Any) -> Any:
     if parts is None:
         return added(network(*batch) for batch in micro_batches(inputs, count))
     try:
-        result = _checked(network(*_with_batches(inputs, parts)))
+        with _printing_for_each(count):
+            result = _checked(network(*_with_batches(inputs, parts)))
         sums = _close_loop(tensors_in(result))
     except BaseException:
         _close_loop(None)
         raise
     return map_tensors(lambda _: sums, result)
+
+
+@contextmanager
+def _printing_for_each(count: int) -> Iterator[None]:
+    """Makes what the traced micro-batch prints stand for what each of them prints."""
+    recording = _state.thread.recording
+    printer = None if recording is None else recording.printer
+    if printer is None:
+        yield
+        return
+    lines, tensors = len(printer.lines), len(printer.tensors)
+    yield
+    each = [*map(_in_each, printer.tensors[tensors:])]
+    printer.lines[lines:] *= count
+    printer.tensors[tensors:] = [values[index] for index in range(count) for values in each]
 
 
 def micro_batches(inputs: tuple[Any, ...], count: int) -> Iterator[tuple[Any, ...]]:
