@@ -5,7 +5,7 @@
 
 use devices::{Binary, Result, error};
 use eager::{MicroLoop, Phase};
-use ops::{Duplicate, Micro, Op, Reshape, ShardLike, Slice, Span, Stack};
+use ops::{Duplicate, Micro, Op, Reshape, Slice, Span, Stack};
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
@@ -112,9 +112,8 @@ pub fn link(mut graph: Graph) -> Result<Graph> {
         match of(&node) {
             Some(Micro::Pick { .. }) => {}
             Some(Micro::Written { count, is_differentiated }) => {
-                let (tied, slot) =
-                    (graph.emit(ShardLike.into(), &node.inputs, &node)?, node.outputs[0]);
-                graph.nodes.push(beside(&node, Micro::Last { count, slot }, &tied, slot));
+                let slot = node.outputs[0];
+                graph.nodes.push(beside(&node, Micro::Last { count, slot }, &node.inputs, slot));
                 differentiated.extend(is_differentiated.then_some(node.inputs[1]));
             }
             _ => graph.nodes.push(node),

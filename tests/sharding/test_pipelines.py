@@ -359,9 +359,9 @@ def test_each_micro_batch_reads_what_the_one_before_wrote():
 
 def test_every_micro_batch_prints(capsys):
     Case(stages=2, data=2).enter()
-    cell = nn.PipelineCell(Counts(lambda y: print("y", y.sum()) or ops.stop_gradient(y)), 2)
+    cell = nn.PipelineCell(Counts(lambda y: print("y", y.sum()) or y.sum().reshape(1)), 2)
     cell(Tensor([1.0, 1.0, 3.0, 4.0])), cell(Tensor([0.0, 1.0, 1.0, 1.0]))
-    assert capsys.readouterr().out == "y 4.0\ny 28.0\ny 32.0\ny 64.0\n"
+    assert capsys.readouterr().out == "y 4.0\ny 56.0\ny 112.0\ny 448.0\n"
 
 
 def test_a_dump_has_every_micro_batch_and_changes_no_value(tmp_path, monkeypatch):
@@ -373,7 +373,7 @@ def test_a_dump_has_every_micro_batch_and_changes_no_value(tmp_path, monkeypatch
         "support_device": [0, 1, 2, 3],
         "op_debug_mode": 0,
     }
-    config = {"common_dump_settings": settings, "e2e_dump_settings": {"enable": True}}
+    config = {"common_dump_settings": settings, "e2e_dump_settings": {"enable": True, "trans_flag": True}}
     expected = train(case, training_step(case))
     (tmp_path / "dump.json").write_text(json.dumps(config))
     monkeypatch.setenv("MINDSPORE_DUMP_CONFIG", str(tmp_path / "dump.json"))

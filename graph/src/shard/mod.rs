@@ -8,6 +8,7 @@
 
 mod attach;
 mod call;
+mod carry;
 mod choose;
 mod local;
 pub mod planner;
@@ -181,6 +182,7 @@ impl<'a> Sharder<'a> {
         }
         match node.op {
             Op::ShardLike(_) => return self.tie_gradient(node),
+            Op::Micro(ops::Micro::Last { .. }) => return self.close_carry(node),
             Op::CountReplicas(_) => return self.count_replicas(node),
             Op::Communicate(_) => {
                 let cause =

@@ -17,7 +17,7 @@ pub enum Micro {
     Pick { count: usize },
     /// The input in the first micro-batch, and later what the one before gave its `Last`.
     Carry { count: usize, slot: usize },
-    /// The input as the last micro-batch has it.
+    /// The first input as the last micro-batch has it. Until sharding, the second is its `Carry`.
     Last { count: usize, slot: usize },
     /// Takes a tensor's value after the body and before it. It stands for a `Carry` and a `Last`,
     /// since a trace learns of a write only after the reads that it changes.
