@@ -11,6 +11,10 @@ use super::isa::Fma;
 const LN_2_HIGH: f32 = f32::from_bits(LN_2.to_bits() & !0xfff);
 const LN_2_LOW: f32 = (std::f64::consts::LN_2 - LN_2_HIGH as f64) as f32;
 const MANTISSA_BITS: u32 = f32::MANTISSA_DIGITS - 1;
+const BIAS: u8 = 127;
+/// Below this, `e^x` is zero. Getting there by underflow is slow on some processors, and masked
+/// scores would do it all the time.
+const VANISHING: f32 = -104.0;
 
 #[inline(always)]
 fn polynomial<const N: usize>(fma: Fma, x: f32, coefficients: [f32; N]) -> f32 {
@@ -21,25 +25,32 @@ fn polynomial<const N: usize>(fma: Fma, x: f32, coefficients: [f32; N]) -> f32 {
     sum
 }
 
+/// Splits `e^x` into `(1 + fraction) · 2^n`. The lowest bits of the second result are `n + bias`.
 #[inline(always)]
-pub fn exp(fma: Fma, x: f32) -> f32 {
+fn split_exp(fma: Fma, x: f32, bias: u8) -> (f32, u32) {
     /// `(e^r - 1 - r) / r²` for `|r| ≤ ln 2 / 2`.
     const TAIL: [f32; 5] = [1.3814431e-3, 8.368797e-3, 4.1668396e-2, 1.666652e-1, 4.9999994e-1];
-    /// Adding this rounds to a whole number, and leaves that in the lowest bits.
-    const ROUNDER: f32 = (3 << (MANTISSA_BITS - 1)) as f32;
-    // Underflowing to zero is slow on some processors, and masked scores do it all the time.
-    let vanishes = x < -104.0;
-    let x = if vanishes { 0.0 } else { x };
-    let x = if x > 89.0 { 89.0 } else { x };
-    let rounded = fma.mul_add(x, LOG2_E, ROUNDER);
-    let whole = rounded - ROUNDER;
+    // Adding this rounds to a whole number, and leaves that in the lowest bits.
+    let rounder = (3 << (MANTISSA_BITS - 1)) as f32 + f32::from(bias);
+    let rounded = fma.mul_add(x, LOG2_E, rounder);
+    let whole = rounded - rounder;
     let r = fma.mul_add(whole, -LN_2_LOW, fma.mul_add(whole, -LN_2_HIGH, x));
-    let near_one = fma.mul_add(polynomial(fma, r, TAIL), r * r, r) + 1.0;
+    (fma.mul_add(polynomial(fma, r, TAIL), r * r, r), rounded.to_bits())
+}
+
+/// The power of two whose exponent, with its bias, is in the lowest bits.
+#[inline(always)]
+fn power(biased: u32) -> f32 {
+    f32::from_bits(biased << MANTISSA_BITS)
+}
+
+#[inline(always)]
+pub fn exp(fma: Fma, x: f32) -> f32 {
+    let (fraction, biased) = split_exp(fma, if x > 89.0 { 89.0 } else { x }, 2 * BIAS);
     // Two factors reach the subnormal numbers and infinity, which one cannot.
-    let exponent = rounded.to_bits().wrapping_sub(ROUNDER.to_bits()) as i32;
-    let power = |exponent: i32| f32::from_bits(((exponent + 127) << MANTISSA_BITS) as u32);
-    let result = near_one * power(exponent >> 1) * power(exponent - (exponent >> 1));
-    if vanishes { 0.0 } else { result }
+    let first = if x < VANISHING { 0.0 } else { power(biased >> 1) };
+    let result = fma.mul_add(fraction, first, first) * power(biased - (biased >> 1));
+    if x < VANISHING { 0.0 } else { result }
 }
 
 #[inline(always)]
@@ -71,17 +82,21 @@ pub fn log(fma: Fma, x: f32) -> f32 {
 
 #[inline(always)]
 pub fn tanh(fma: Fma, x: f32) -> f32 {
-    /// `(tanh x / x - 1) / x²` in powers of `x²`, for `x ≤ 0.625`.
-    const NEAR: [f32; 5] = [-5.717037e-3, 2.0650579e-2, -5.3743497e-2, 1.3331491e-1, -3.3333284e-1];
-    let size = x.abs();
-    let near = fma.mul_add(polynomial(fma, x * x, NEAR) * (x * x), size, size);
-    let far = 1.0 - 2.0 / (exp(fma, 2.0 * size) + 1.0);
-    if size < 0.625 { near } else { far }.copysign(x)
+    let size = if x.abs() > 10.0 { 10.0 } else { x.abs() };
+    let (fraction, biased) = split_exp(fma, size + size, BIAS);
+    // This is `e^2x - 1`, with no cancellation near zero.
+    let grown = fma.mul_add(fraction, power(biased), power(biased) - 1.0);
+    (grown / (grown + 2.0)).copysign(x)
 }
 
 #[inline(always)]
 pub fn sigmoid(fma: Fma, x: f32) -> f32 {
-    let small = exp(fma, -x.abs());
+    /// Keeps the first factor normal where the result is not.
+    const HEADROOM: u8 = 64;
+    let vanishes = -x.abs() < VANISHING;
+    let (fraction, biased) = split_exp(fma, -x.abs(), BIAS + HEADROOM);
+    let raised = if vanishes { 0.0 } else { fma.mul_add(fraction, power(biased), power(biased)) };
+    let small = raised * power((BIAS - HEADROOM).into());
     (if x < 0.0 { small } else { 1.0 }) / (1.0 + small)
 }
 

@@ -10,7 +10,7 @@ use super::fused::{Block, Epilogue};
 use super::memory::{Address, Staged, compute_as, raw_view, scratch};
 use super::number::{Number, with_number, working};
 use super::walk::Walk;
-use super::{elementwise, rows, split};
+use super::{Isa, elementwise, rows, split};
 use crate::{Binary, DType, Machine, Operand, Result};
 
 /// Multiply-adds that cost as much as one element of cheap arithmetic.
@@ -33,7 +33,7 @@ pub fn matmul(
     let bias = bias.as_ref().map(Staged::operand);
     compute_as(machine, dtype, out, &|out| {
         let [a, b] = [a.operand(), b.operand()];
-        if !is_cheaper_transposed(&a, &b, transposed) {
+        if packs(machine.isa, dtype) || !is_cheaper_transposed(&a, &b, transposed) {
             multiply(machine, [a, b], transposed, bias, out, epilogue);
             return Ok(());
         }
@@ -52,6 +52,15 @@ pub fn matmul(
         copy(machine, &product.operand(), &out.view(&out_flipped))?;
         bias.map_or(Ok(()), |bias| elementwise::binary(machine, Binary::Add, out, &bias, out))
     })
+}
+
+/// Whether large products of this type are packed here, and not left to the library.
+fn packs(isa: Isa, dtype: DType) -> bool {
+    match (isa, dtype) {
+        #[cfg(target_arch = "x86_64")]
+        (Isa::Avx2(_), DType::Float32) => true,
+        _ => false,
+    }
 }
 
 /// Whether a few rows meet a large matrix whose columns are contiguous. The library would
@@ -115,7 +124,7 @@ fn multiply(
         // SAFETY: the shapes fit, as checked above, and no other task has this block.
         unsafe {
             match dtype {
-                DType::Float32 => gemm::multiply_f32(matrices.map(Matrix::cast)),
+                DType::Float32 => multiply_f32(machine.isa, matrices.map(Matrix::cast)),
                 DType::Float64 => gemm::multiply_f64(matrices.map(Matrix::cast)),
                 _ => with_number!(@arms dtype, T, multiply_plainly::<T>(matrices), Int32 i32,
                     Int64 i64, UInt64 i64),
@@ -161,6 +170,20 @@ fn block_shape(products: usize, [mut m, mut n, k]: [usize; 3]) -> [usize; 2] {
         blocks *= 2;
     }
     [m, n]
+}
+
+/// # Safety
+/// As for [`gemm::multiply_f32`]. The third matrix has contiguous rows.
+unsafe fn multiply_f32(isa: Isa, matrices: [Matrix<f32>; 3]) {
+    match isa {
+        // SAFETY: the caller's promise. A product that suits is not empty.
+        #[cfg(target_arch = "x86_64")]
+        Isa::Avx2(simd) if super::packed::suits(&matrices) => unsafe {
+            super::packed::multiply(simd, matrices)
+        },
+        // SAFETY: the caller's promise.
+        _ => unsafe { gemm::multiply_f32(matrices) },
+    }
 }
 
 /// # Safety

@@ -54,6 +54,16 @@ impl Address {
         Self(self.0.wrapping_offset(count * dtype.size() as isize))
     }
 
+    /// Hints that this cache line will be needed soon. Any address will do.
+    #[inline(always)]
+    pub fn prefetch(self) {
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: every x86-64 processor has the instruction, and it never faults.
+        unsafe {
+            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(self.0.cast());
+        }
+    }
+
     /// # Safety
     /// Element `index` must be readable as a `T`.
     #[inline(always)]

@@ -86,13 +86,32 @@ impl Frame<'_> {
                 let start = if extent == Extent::Row { row } else { row * length + column };
                 self.at[slot] = Address::of(&outputs[output]).skip(start, dtype);
             }
-            // SAFETY: the tile fits in a register, and is this thread's in every output.
-            routine.steps.iter().for_each(|step| unsafe { self.take(step, tile) });
-            left -= rows * tile.width;
+            let count = rows * tile.width;
+            let mut ahead =
+                chunks(count..2 * count, routine.capacity / routine.steps.len().max(1) + 1);
+            for step in &routine.steps {
+                // SAFETY: the tile fits in a register, and is this thread's in every output.
+                unsafe { self.take(step, tile) };
+                if let Some(ahead) = ahead.next().filter(|_| !self.job.streams.is_empty()) {
+                    self.prefetch(row * length + column + ahead.start, ahead.len());
+                }
+            }
+            left -= count;
             column += tile.width;
             if column == length {
                 (row, column) = (row + rows, 0);
             }
+        }
+    }
+
+    /// Asks for a share of the next tile, so that memory is busy while this one is computed.
+    #[inline(always)]
+    fn prefetch(&self, start: usize, count: usize) {
+        for &(first, dtype) in self.job.streams {
+            let first = first.skip(start, dtype);
+            (0..count * dtype.size())
+                .step_by(size_of::<Line>())
+                .for_each(|at| first.skip_bytes(at).prefetch());
         }
     }
 

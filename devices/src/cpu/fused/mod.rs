@@ -17,7 +17,10 @@ use super::number::working;
 use super::source::Source;
 use super::{images, matmul, reduce, split};
 use crate::region::{Extent, Head, Instruction, Operation, Region};
-use crate::{Array, Axes, Geometry, Kernel, Machine, Operand, Result, Shape};
+use crate::{Array, Axes, DType, Geometry, Kernel, Machine, Operand, Result, Shape};
+
+/// A table with fewer elements is likely to be in the second-level cache.
+const LEAST_STREAMED: usize = 1 << 17;
 
 /// Stretches of an output, counted in elements, that start `pitch` apart.
 #[derive(Clone, Copy)]
@@ -39,6 +42,8 @@ struct Job<'a> {
     readers: &'a [Reader],
     outputs: &'a [Operand<'a>],
     partials: &'a [Address],
+    /// The contiguous operands, if they are too large for the cache and are swept in order.
+    streams: &'a [(Address, DType)],
 }
 
 enum Reader {
@@ -78,7 +83,15 @@ pub fn run(
         totals.push(Total::new(machine, region, routine, value, outputs)?);
     }
     let partials: SmallVec<[Address; 2]> = totals.iter().map(Total::partials).collect();
-    let job = Job { machine, region, routine, readers: &readers, outputs, partials: &partials };
+    let mut streams = SmallVec::<[(Address, DType); 8]>::new();
+    if count(Extent::Element) >= LEAST_STREAMED && region.head.is_none() {
+        let is_stream = |x: &&Operand| x.count() == count(Extent::Element) && x.is_contiguous();
+        streams.extend(
+            inputs.iter().chain(outputs).filter(is_stream).map(|x| (Address::of(x), x.dtype())),
+        );
+    }
+    let (readers, partials, streams) = (&readers[..], &partials[..], &streams[..]);
+    let job = Job { machine, region, routine, readers, outputs, partials, streams };
     match &region.head {
         Some(head) => job.follow(head, &inputs[..head.inputs])?,
         None => job.sweep(),
