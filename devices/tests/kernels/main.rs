@@ -10,3 +10,4 @@ mod pool;
 mod products;
 mod random;
 mod reductions;
+mod regions;

@@ -141,7 +141,7 @@ fn scatter() {
             };
         }
         check(
-            &Kernel::Scatter { axis, combine: add.then_some(devices::Binary::Add) },
+            &Kernel::Scatter { axis, combine: add.then_some(Binary::Add) },
             &[&base, &indices, &updates],
             (&shape, dtype),
             &expected,

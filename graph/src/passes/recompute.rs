@@ -26,11 +26,15 @@ pub fn recompute_marked(mut graph: Graph, _: &Runtime) -> Result<Graph> {
         let mut waiting = vec![node];
         while let Some(&next) = waiting.last() {
             let lacking = next.inputs.iter().filter(|&&id| copies[id].is_none());
-            if let Some(maker) = lacking.filter_map(|&id| makers[id]).min() {
-                waiting.push(&nodes[maker]);
+            let depth = waiting.len();
+            waiting.extend(lacking.rev().filter_map(|&id| Some(&nodes[makers[id]?])));
+            if waiting.len() > depth {
                 continue;
             }
             waiting.pop();
+            if next.outputs.iter().any(|&id| copies[id].is_some()) {
+                continue;
+            }
             let mut next = next.clone();
             next.inputs.iter_mut().for_each(|id| *id = copies[*id].unwrap_or(*id));
             if !waiting.is_empty() {

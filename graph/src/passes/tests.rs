@@ -1,9 +1,9 @@
 //! Each test traces a small function, and reads the graph after the passes.
 
-use devices::{Binary, DType, Result, TensorType, Unary};
-use eager::{Options, PlainHost, Runtime, Session, SystemFiles, Tensor};
+use devices::{Axes, Binary, DType, Result, TensorType, Unary};
+use eager::{Options, PlainHost, Runtime, Session, SystemFiles, Tape, Tensor};
 use expect_test::{Expect, expect};
-use ops::{Activation, BiasAdd, Builder, MatMul};
+use ops::{Activation, BiasAdd, Builder, CumSum, MatMul};
 
 use crate::Compiled;
 
@@ -132,4 +132,40 @@ fn lowering_expands_compositions_and_puts_writes_last() {
         }
     "#]],
     );
+}
+
+#[test]
+fn a_region_takes_a_fold_and_its_use_but_ends_at_a_sum_of_rows() {
+    let body = |s: &Session, xs: &[Tensor]| {
+        let powers = s.unary(Unary::Exp, &s.read(&xs[0])?)?;
+        let shares = s.div(&powers, &s.sum(&powers, Axes::one(1), true)?)?;
+        let totals = s.sum(&shares, Axes::one(0), false)?;
+        Ok(vec![s.with(Binary::Mul, &totals, 2.0)?, powers])
+    };
+    check("lowered", &[&[3, 4]], body, expect![[r#""#]]);
+}
+
+#[test]
+fn a_value_that_leaves_a_region_does_not_come_back_to_it() {
+    let body = |s: &Session, xs: &[Tensor]| {
+        let x = s.unary(Unary::Neg, &s.unary(Unary::Exp, &s.read(&xs[0])?)?)?;
+        let product = s.apply(MatMul { transpose_a: false, transpose_b: false }, &[&x, &x])?;
+        Ok(vec![s.unary(Unary::Relu, &s.reshape(&s.add(&product, &x)?, &[4])?)?])
+    };
+    check("lowered", &[&[2, 2]], body, expect![[r#""#]]);
+}
+
+#[test]
+fn a_recomputed_value_is_not_merged_with_the_first() {
+    let body = |s: &Session, xs: &[Tensor]| {
+        let tape = Tape::default();
+        s.open_tape(&tape);
+        let x = s.read(&s.watch_argument(&tape, &xs[0])?)?;
+        s.enter_recompute(Some([false, true]));
+        let y = s.unary(Unary::Sin, &s.apply(CumSum { axis: 0 }, &[&x])?)?;
+        s.exit_recompute();
+        s.close_tape(&tape)?;
+        Ok([vec![y.clone()], s.gradients(&tape, &[y], None)?].concat())
+    };
+    check("lowered", &[&[3]], body, expect![[r#""#]]);
 }
