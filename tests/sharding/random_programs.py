@@ -16,6 +16,15 @@ from sporeling import nn, ops
 
 RANKS = (2, 3, 4, 6, 8)
 MOST_ELEMENTS = 4096
+SEMI_AUTO = {"parallel_mode": "semi_auto_parallel"}
+ZERO = {**SEMI_AUTO, "enable_parallel_optimizer": True}
+SEARCHES = "dynamic_programming", "recursive_programming", "sharding_propagation"
+# Their count shares no factor with that of `RANKS`, so seeds reach every pair.
+CONTEXTS = [
+    *[SEMI_AUTO] * 11,
+    *({**ZERO, "parallel_optimizer_config": {"optimizer_level": f"level{n}"}} for n in (1, 2, 3)),
+    *({"parallel_mode": "auto_parallel", "search_mode": search} for search in SEARCHES),
+]
 
 
 class Program(nn.Cell):
@@ -69,10 +78,7 @@ def train(seed, stages, dtype, **context):
 
 
 def check(seed, stages=STAGES, dtype=ms.float64, tolerance=1e-9):
-    context = {"parallel_mode": "semi_auto_parallel"}
-    if (level := seed % 13) in (1, 2, 3):
-        config = {"optimizer_level": f"level{level}"}
-        context.update(enable_parallel_optimizer=True, parallel_optimizer_config=config)
+    context = CONTEXTS[seed % len(CONTEXTS)]
     expected = train(seed, stages, dtype)
     for found, wanted in zip(train(seed, stages, dtype, **context), expected, strict=True):
         assert np.isfinite(wanted).all()
