@@ -52,5 +52,7 @@ def seconds_per_step(ranks: int, level: int, stages: int) -> float:
 for level, bound in enumerate([16, 8 + 8 / 4, 4 + 12 / 4, 16 / 4]):
     print(f"level {level}: a rank holds {bytes_per_weight(level):.2f}P, of it state {bound:g}P")
 for name, level, stages in ("data parallel", 0, 1), ("4 stages", 0, 4), ("4 stages, level 3", 3, 4):
-    times = (f"{ranks} ranks {seconds_per_step(ranks, level, stages):.3f} s" for ranks in (64, 256, 1024))
+    times = (
+        f"{ranks} ranks {seconds_per_step(ranks, level, stages):.3f} s" for ranks in (64, 256, 1024)
+    )
     print(f"{name}: {', '.join(times)}")

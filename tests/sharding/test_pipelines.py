@@ -373,7 +373,10 @@ def test_a_dump_has_every_micro_batch_and_changes_no_value(tmp_path, monkeypatch
         "support_device": [0, 1, 2, 3],
         "op_debug_mode": 0,
     }
-    config = {"common_dump_settings": settings, "e2e_dump_settings": {"enable": True, "trans_flag": True}}
+    config = {
+        "common_dump_settings": settings,
+        "e2e_dump_settings": {"enable": True, "trans_flag": True},
+    }
     expected = train(case, training_step(case))
     (tmp_path / "dump.json").write_text(json.dumps(config))
     monkeypatch.setenv("MINDSPORE_DUMP_CONFIG", str(tmp_path / "dump.json"))
