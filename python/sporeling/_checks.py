@@ -5,9 +5,13 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 from math import inf
 from numbers import Integral, Real
-from typing import TypeVar
+from typing import Annotated, TypeAlias, TypeVar
 
 _T = TypeVar("_T")
+
+# The type of an argument that is checked or stored but changes no result: `NoEffect[bool]`.
+# docs/support.md lists those, and every public argument that its function never reads.
+NoEffect: TypeAlias = Annotated[_T, "no effect"]
 
 
 def suggestion(name: object, known: Iterable[object]) -> str:
