@@ -1,8 +1,9 @@
 """Sporeling runs MindSpore programs on a Rust engine: eagerly, compiled, or sharded over ranks."""
 
+import sys
 from typing import TYPE_CHECKING
 
-from sporeling import _checks, common, context, ops
+from sporeling import _member_names, _missing, common, context, ops
 from sporeling._autodiff import grad as grad
 from sporeling._autodiff import value_and_grad as value_and_grad
 from sporeling._cluster import Cluster as Cluster
@@ -22,6 +23,7 @@ from sporeling.context import *  # noqa: F403
 if TYPE_CHECKING:
     from sporeling import communication as communication
     from sporeling import dataset as dataset
+    from sporeling import log as log
     from sporeling import mindrecord as mindrecord
     from sporeling import nn, runtime
     from sporeling import parallel as parallel
@@ -29,7 +31,16 @@ if TYPE_CHECKING:
     from sporeling.train import *  # noqa: F403
 
 # Imported on first use, so that a program pays only for what it needs.
-_LAZY_MODULES = ("communication", "dataset", "mindrecord", "nn", "parallel", "runtime", "train")
+_LAZY_MODULES = (
+    "communication",
+    "dataset",
+    "log",
+    "mindrecord",
+    "nn",
+    "parallel",
+    "runtime",
+    "train",
+)
 
 __all__ = ["common", "context", "explain", "grad", "nn", "ops", "runtime", "tensor"]
 __all__ += ["Cluster", "compilations", "profile", "recompute", "value_and_grad"]
@@ -39,7 +50,9 @@ __all__ += context.__all__
 
 
 def __dir__() -> list[str]:
-    return sorted({*__all__, *_LAZY_MODULES, "__version__"})
+    from sporeling import train
+
+    return sorted({*__all__, *_LAZY_MODULES, *train.__all__, "__version__"})
 
 
 if not TYPE_CHECKING:  # A type checker that saw this would accept every misspelt name.
@@ -49,11 +62,13 @@ if not TYPE_CHECKING:  # A type checker that saw this would accept every misspel
 
         if name in _LAZY_MODULES:
             return import_module(f"sporeling.{name}")
-        hint = ""
         if not name.startswith("_"):
             # As in MindSpore, the names of `train` are top-level names too.
             train = import_module("sporeling.train")
             if name in train.__all__:
                 return getattr(train, name)
-            hint = _checks.suggestion(name, [*__dir__(), *train.__all__])
-        raise AttributeError(f"module 'sporeling' has no attribute {name!r}.{hint}")
+        raise AttributeError(name)
+
+
+_missing.adopt(sys.modules[__name__])
+_missing.add_placeholders(common.Tensor, _member_names.TENSOR)

@@ -50,7 +50,9 @@ class Row:
         held = list(target.get_parameters()) if isinstance(target, ms.nn.Cell) else []
         weights = [parameter for parameter in held if parameter.requires_grad]
         for weight in weights:
-            drawn = np.random.default_rng(zlib.crc32(weight.name.encode())).normal(size=weight.shape)
+            drawn = np.random.default_rng(zlib.crc32(weight.name.encode())).normal(
+                size=weight.shape
+            )
             weight.set_data(ms.Tensor(drawn / 2, weight.dtype))
         outputs = target(*inputs)
         found = {

@@ -1,7 +1,8 @@
 """Tensors, parameters, element types, initializers, seeds and `jit`."""
 
-from sporeling.common import dtype
+from sporeling.common import _companions, dtype
 from sporeling.common import initializer as initializer
+from sporeling.common._companions import *  # noqa: F403
 from sporeling.common.api import jit, ms_function
 from sporeling.common.dtype import *  # noqa: F403
 from sporeling.common.dump import set_dump
@@ -21,3 +22,4 @@ __all__ = [
     "set_seed",
 ]
 __all__ += dtype.__all__
+__all__ += _companions.__all__

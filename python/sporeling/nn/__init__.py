@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from sporeling import _checks
+from sporeling import _member_names, _missing
 from sporeling.nn import layer, loss, optim, wrap
 from sporeling.nn.cell import Cell
 from sporeling.nn.layer import *  # noqa: F403
@@ -23,12 +23,18 @@ else:
 
     def __getattr__(name: str) -> object:
         """The metrics are imported on first use, since they bring NumPy and `train`."""
-        hint = ""
         if not name.startswith("_"):
             from importlib import import_module
 
             metrics = import_module("sporeling.nn.metrics")
             if name == "metrics" or name in metrics.__all__:
                 return getattr(metrics, name, metrics)
-            hint = _checks.suggestion(name, [*__all__, *metrics.__all__])
-        raise AttributeError(f"module 'sporeling.nn' has no attribute {name!r}.{hint}")
+        raise AttributeError(name)
+
+    def __dir__() -> list[str]:
+        from sporeling.nn import metrics
+
+        return sorted({*globals(), *metrics.__all__})
+
+
+_missing.add_placeholders(Cell, _member_names.CELL)
