@@ -7,6 +7,7 @@ import numpy as np
 import operator_references as ref
 from layer_cases import LAYER_DRAWS, LAYERS
 from lookup_cases import LOOKUP_DRAWS, LOOKUP_WRITES, LOOKUPS
+from network_cases import NETWORK_DRAWS, NETWORKS
 from operator_harness import Case, Input, given, mask, real, whole
 
 import sporeling as ms
@@ -424,6 +425,7 @@ CASES = [
     *CONVERSIONS,
     *LOSSES,
     *LAYERS,
+    *NETWORKS,
     *LOOKUPS,
 ]
 
@@ -456,6 +458,7 @@ MANY = (200, 100)
 BULK = given(np.zeros(MANY))
 DRAWS = [
     *LAYER_DRAWS,
+    *NETWORK_DRAWS,
     *LOOKUP_DRAWS,
     Case("rand", lambda: ("float32", 0.5, 12**-0.5), *MANY),
     Case("rand", lambda: ("float16", 0.5, 12**-0.5), MANY, dtype=ms.float16),

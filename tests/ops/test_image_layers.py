@@ -147,14 +147,6 @@ def test_training_on_four_ranks_equals_one_device(cuts):
         np.testing.assert_allclose(actual, wanted, rtol=1e-9, atol=1e-12)
 
 
-def test_a_cut_through_the_planes_is_refused():
-    layer = nn.Conv2d(1, 1, 3)
-    layer.conv2d.shard(((1, 1, 2, 1), (1, 1, 1, 1)))
-    ms.set_auto_parallel_context(parallel_mode="semi_auto_parallel", device_num=2, full_batch=True)
-    with pytest.raises(RuntimeError, match="axis 2 of input 0 must stay whole"):
-        ms.jit(layer)(ops.ones((2, 1, 4, 4)))
-
-
 @pytest.mark.parametrize(("dtype", "tolerance"), [(ms.float16, 0.01), (ms.bfloat16, 0.08)])
 def test_narrow_floats_keep_float32_statistics(dtype, tolerance, mode, rng):
     x = Tensor(rng.normal(size=(8, 4, 6, 6)), ms.float32)

@@ -18,6 +18,11 @@ def converted(x: Tensor, dtype: object) -> Tensor:
     return x if dtype is None else engine.cast(x, _native.dtype(dtype))
 
 
+def widened(x: Tensor) -> Tensor:
+    """`x` in float32, if it is of a narrower float type, whose sums would overflow."""
+    return converted(x, "float32") if x.dtype.is_floating_point and x.itemsize < 4 else x
+
+
 def unpacked(values: tuple[Any, ...]) -> Any:
     """Lets `f(2, 3)` mean `f((2, 3))`."""
     return (

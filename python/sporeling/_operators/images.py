@@ -175,7 +175,7 @@ def conv2d_transpose(
     return engine.conv2d_transpose(dout, weight, input_size, *attributes)
 
 
-def _window(
+def pool_window(
     owner: str, kernel_size: object, strides: object, pad_mode: object, data_format: object
 ) -> tuple[object, ...]:
     check_format(owner, data_format)
@@ -184,11 +184,11 @@ def _window(
 
 
 def _max_attributes(*attributes: object) -> tuple[object, ...]:
-    return *_window("MaxPool", *attributes), False, False
+    return *pool_window("MaxPool", *attributes), False, False
 
 
 def _mean_attributes(*attributes: object) -> tuple[object, ...]:
-    return *_window("AvgPool", *attributes), False, False, 0
+    return *pool_window("AvgPool", *attributes), False, False, 0
 
 
 _POOLING = "kernel_size strides pad_mode data_format"

@@ -11,7 +11,7 @@ from sporeling.common.dtype import float32, int64
 table = Table()
 
 
-def _reduced(operator: str, losses: Tensor, reduction: str) -> Tensor:
+def reduced(operator: str, losses: Tensor, reduction: str) -> Tensor:
     if reduction == "none":
         return losses
     if reduction == "sum":
@@ -64,19 +64,19 @@ def binary_cross_entropy_with_logits(
         raise ValueError(f"For '{operator}', shapes {input.shape} and {target.shape} differ.")
     positive = target if pos_weight is None else target * pos_weight
     losses = positive * engine.softplus(-input) + (1 - target) * engine.softplus(input)
-    return _reduced(operator, losses if weight is None else losses * weight, reduction)
+    return reduced(operator, losses if weight is None else losses * weight, reduction)
 
 
 @table.row(function="mse_loss")
 def mse_loss(input: Tensor, target: Tensor, reduction: str = "mean") -> Tensor:
     """The squared differences."""
-    return _reduced("mse_loss", engine.square(engine.sub(input, target)), reduction)
+    return reduced("mse_loss", engine.square(engine.sub(input, target)), reduction)
 
 
 @table.row(function="l1_loss")
 def l1_loss(input: Tensor, target: Tensor, reduction: str = "mean") -> Tensor:
     """The absolute differences."""
-    return _reduced("l1_loss", engine.abs(engine.sub(input, target)), reduction)
+    return reduced("l1_loss", engine.abs(engine.sub(input, target)), reduction)
 
 
 @table.row(function="cross_entropy")
@@ -116,20 +116,20 @@ def cross_entropy(
             f"For 'cross_entropy', 'weight' must have shape {(shape[axis],)}, not {weight.shape}."
         )
 
-    logits = _as_rows(input)
+    logits = as_rows(input)
     if has_probabilities:
-        smoothed = _as_rows(target) * (1 - label_smoothing) + label_smoothing / shape[axis]
+        smoothed = as_rows(target) * (1 - label_smoothing) + label_smoothing / shape[axis]
         losses = _expected_surprise(logits, smoothed, weight)
-        return _reduced("cross_entropy", engine.reshape(losses, positions), reduction)
+        return reduced("cross_entropy", engine.reshape(losses, positions), reduction)
 
     losses, factors = _indexed_losses(logits, target, weight, ignore_index, label_smoothing)
     if reduction == "mean":
         # In float16, a sum over many rows would overflow where their mean does not.
         return engine.mean(losses, None, False) / engine.mean(factors, None, False)
-    return _reduced("cross_entropy", engine.reshape(losses, positions), reduction)
+    return reduced("cross_entropy", engine.reshape(losses, positions), reduction)
 
 
-def _as_rows(x: Tensor) -> Tensor:
+def as_rows(x: Tensor) -> Tensor:
     """A matrix with a row for each position and a column for each class."""
     if x.ndim > 2:
         x = engine.transpose(x, (0, *range(2, x.ndim), 1))
