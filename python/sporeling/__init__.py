@@ -21,6 +21,7 @@ from sporeling.common.tensor import tensor as tensor
 from sporeling.context import *  # noqa: F403
 
 if TYPE_CHECKING:
+    from sporeling import amp as amp
     from sporeling import communication as communication
     from sporeling import dataset as dataset
     from sporeling import log as log
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that a program pays only for what it needs.
 _LAZY_MODULES = (
+    "amp",
     "communication",
     "dataset",
     "log",

@@ -194,8 +194,8 @@ def never_resets():
         (lambda _: linear_model(metrics={"acuracy"}), KeyError, "Did you mean 'accuracy'"),
         (lambda _: linear_model(metrics={"a": nn.Accuracy}), TypeError, "must be a Metric"),
         (lambda _: Model(nn.ReLU(), metrics={"acc"}), ValueError, "needs a 'loss_fn'"),
-        (lambda _: linear_model(amp_level="O2"), NotImplementedError, "amp_level='O2'"),
-        (lambda _: linear_model(loss_scale_manager=1), NotImplementedError, "loss_scale_manager"),
+        (lambda _: linear_model(amp_level="O4"), ValueError, "amp_level"),
+        (lambda _: linear_model(loss_scale_manager=1), TypeError, "loss_scale_manager"),
         (lambda _: linear_model(metric={"acc"}), ValueError, "but got 'metric'"),
     ],
 )

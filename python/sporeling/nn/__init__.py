@@ -3,15 +3,18 @@
 from typing import TYPE_CHECKING
 
 from sporeling import _member_names, _missing
-from sporeling.nn import layer, loss, optim, wrap
+from sporeling.nn import dynamic_lr, layer, learning_rate_schedule, loss, optim, wrap
 from sporeling.nn.cell import Cell
+from sporeling.nn.dynamic_lr import *  # noqa: F403
 from sporeling.nn.layer import *  # noqa: F403
-from sporeling.nn.learning_rate_schedule import LearningRateSchedule
+from sporeling.nn.learning_rate_schedule import *  # noqa: F403
 from sporeling.nn.loss import *  # noqa: F403
 from sporeling.nn.optim import *  # noqa: F403
 from sporeling.nn.wrap import *  # noqa: F403
 
-__all__ = ["Cell", "LearningRateSchedule"]
+__all__ = ["Cell"]
+__all__ += dynamic_lr.__all__
+__all__ += learning_rate_schedule.__all__
 __all__ += layer.__all__
 __all__ += loss.__all__
 __all__ += optim.__all__

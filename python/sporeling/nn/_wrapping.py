@@ -173,6 +173,8 @@ def _run_in_compute_type(cell: Cell, args: _Arguments, kwargs: dict[str, Any]) -
         output = cell.construct(*args, **kwargs)
     finally:
         attributes.update(weights)
+    if cell._output_type is not None:
+        return map_tensors(partial(_cast_floats, cell._output_type), output)
     # A child may have a compute type of its own.
     return output if cell._cells else map_tensors(convert, output)
 

@@ -55,6 +55,7 @@ class Cell:
     )
     _cell_hooks: tuple[Hook, ...] = ()
     _compute_type: DType | None = None
+    _output_type: DType | None = None  # Mixed precision sets it, beside a compute type.
     _recompute_mark: Mark | None = None
     _compiled_graphs: GraphCache | None = None
     _is_marked_for_dump = False
@@ -243,7 +244,7 @@ class Cell:
         """Makes this cell and those below it compute in `dst_type`. Weights keep their own type."""
         _checks.choice("to_float", "dst_type", dst_type, _COMPUTE_TYPES)
         for _, cell in self.cells_and_names():
-            cell._compute_type = dst_type
+            cell._compute_type, cell._output_type = dst_type, None
         return self
 
     def recompute(self, **options: Any) -> Self:

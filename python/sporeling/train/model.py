@@ -12,9 +12,16 @@ from sporeling._native import Tensor
 from sporeling._structure import flatten, rebuild, tensors_in
 from sporeling.communication import _broadcast_parameters
 from sporeling.context import ParallelMode
-from sporeling.nn import Cell, TrainOneStepCell, WithEvalCell, WithLossCell
+from sporeling.nn import (
+    Cell,
+    TrainOneStepCell,
+    TrainOneStepWithLossScaleCell,
+    WithEvalCell,
+    WithLossCell,
+)
 from sporeling.train._progress import Progress
 from sporeling.train._run import Feed, Row, Run, callback_list, enter_all
+from sporeling.train.amp import LEVELS, build_train_network
 from sporeling.train.callback._callback import Callback, mean_loss
 from sporeling.train.metrics import Loss, Metric, get_metric_fn
 
@@ -30,7 +37,8 @@ class Model:
 
     Without `loss_fn`, the network returns the loss itself. Without `optimizer`, it also updates
     its own weights. `eval_indexes` gives the places of the loss, the prediction and the label
-    among the outputs of `eval_network`; without it, each metric gets them all.
+    among the outputs of `eval_network`; without it, each metric gets them all. `amp_level`,
+    `loss_scale_manager` and `keep_batchnorm_fp32` go to `amp.build_train_network`.
     """
 
     def __init__(
@@ -45,13 +53,18 @@ class Model:
         boost_level: str = "O0",
         **kwargs: Any,
     ) -> None:
-        _check_precision(amp_level, boost_level, kwargs)
+        precision = _read_precision(amp_level, boost_level, optimizer, kwargs)
+        self._loss_scale_manager = precision.get("loss_scale_manager")
         self._network = _checks.instance("Model", "network", network, Cell)
         if loss_fn is not None and not callable(loss_fn):
             raise _checks.wrong_type("Model", "loss_fn", "a Cell", loss_fn)
         self._loss_fn, self._optimizer = loss_fn, optimizer
         self._train_network = network if loss_fn is None else WithLossCell(network, loss_fn)
-        if optimizer is not None:
+        if amp_level != "O0" or self._loss_scale_manager is not None:
+            self._train_network = build_train_network(
+                network, optimizer, loss_fn, amp_level, **precision
+            )
+        elif optimizer is not None:
             self._train_network = TrainOneStepCell(self._train_network, optimizer)
         self._metric_fns = _read_metrics(metrics)
         self._eval_network, self._eval_indexes = eval_network, None
@@ -204,6 +217,11 @@ class Model:
             if not self._network.training:  # An evaluation turns it off, in a callback too.
                 self._train_network.set_train()
             outputs = fields["net_outputs"] = self._train_network(*row)
+            manager = self._loss_scale_manager
+            if manager is not None and isinstance(
+                self._train_network, TrainOneStepWithLossScaleCell
+            ):
+                manager.update_loss_scale(bool(outputs[1]))
             if not hides_steps:
                 run.fire("step_end")
             progress.step(fields["cur_epoch_num"], outputs)
@@ -340,18 +358,21 @@ def _require_pair(row: Row) -> None:
         )
 
 
-def _check_precision(amp_level: str, boost_level: str, options: dict[str, Any]) -> None:
-    _checks.choice("Model", "amp_level", amp_level, ("O0", "O1", "O2", "O3", "auto"))
-    _checks.choice("Model", "boost_level", boost_level, ("O0", "O1", "O2"))
-    for name, level in (("amp_level", amp_level), ("boost_level", boost_level)):
-        if level != "O0":
-            raise _checks.unsupported("Model", name, level)
-    for name, value in options.items():
+def _read_precision(
+    amp_level: str, boost_level: str, optimizer: object, options: dict[str, Any]
+) -> dict[str, Any]:
+    """The options for `build_train_network`."""
+    _checks.choice("Model", "amp_level", amp_level, LEVELS)
+    if _checks.choice("Model", "boost_level", boost_level, ("O0", "O1", "O2")) != "O0":
+        raise _checks.unsupported("Model", "boost_level", boost_level)
+    for name in options:
         known = ("loss_scale_manager", "keep_batchnorm_fp32", "boost_config_dict")
         _checks.choice("Model", "a keyword", name, known)
-        # Without mixed precision, batch normalization is float32 either way.
-        if name != "keep_batchnorm_fp32" and value is not None:
-            raise _checks.unsupported("Model", name, value)
+    if (boost := options.pop("boost_config_dict", None)) is not None:
+        raise _checks.unsupported("Model", "boost_config_dict", boost)
+    if optimizer is None and (amp_level != "O0" or options.get("loss_scale_manager") is not None):
+        raise ValueError("For 'Model', 'amp_level' and 'loss_scale_manager' need an 'optimizer'.")
+    return options
 
 
 def _read_metrics(metrics: object) -> dict[str, Metric]:

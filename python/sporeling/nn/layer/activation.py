@@ -2,32 +2,46 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from sporeling import _checks
 from sporeling._native import Function, Tensor
+from sporeling._operators import activation_formulas as formulas
 from sporeling.common.dtype import float32
 from sporeling.common.parameter import Parameter
 from sporeling.nn.cell import Cell
 from sporeling.ops import operations as P
 
 __all__ = [
+    "CELU",
     "ELU",
     "GELU",
+    "GLU",
+    "FastGelu",
+    "HShrink",
     "HSigmoid",
     "HSwish",
+    "Hardtanh",
     "LeakyReLU",
     "LogSigmoid",
     "LogSoftmax",
     "Mish",
     "PReLU",
+    "RReLU",
     "ReLU",
     "ReLU6",
+    "SeLU",
     "SiLU",
     "Sigmoid",
+    "SoftShrink",
     "Softmax",
+    "Softmax2d",
+    "Softmin",
     "Softsign",
     "Tanh",
+    "Tanhshrink",
+    "Threshold",
     "get_activation",
 ]
 
@@ -146,7 +160,7 @@ class ELU(Cell):
 class _Fixed(Cell):
     """An activation without settings."""
 
-    _function: Function
+    _function: Callable[..., Any]
 
     def __init__(self) -> None:
         super().__init__()
@@ -197,7 +211,129 @@ class LogSigmoid(_Fixed):
     _function = Function("logsigmoid")
 
 
+class CELU(Cell):
+    """`x` where it is positive, and `alpha * (exp(x / alpha) - 1)` elsewhere."""
+
+    def __init__(self, alpha: float = 1.0) -> None:
+        super().__init__()
+        self.alpha = _checks.number("CELU", "alpha", alpha)
+
+    def construct(self, x: Tensor) -> Any:
+        return formulas.celu(x, self.alpha)
+
+
+class SeLU(_Fixed):
+    """A scaled `ELU` that keeps a mean of 0 and a variance of 1."""
+
+    _function = staticmethod(formulas.selu)
+
+
+class FastGelu(_Fixed):
+    """`x * sigmoid(1.702 * x)`."""
+
+    _function = staticmethod(formulas.fast_gelu)
+
+
+class Tanhshrink(_Fixed):
+    """`x - tanh(x)`."""
+
+    _function = staticmethod(formulas.tanhshrink)
+
+
+class GLU(Cell):
+    """The first half along `axis`, times the sigmoid of the second."""
+
+    def __init__(self, axis: int = -1) -> None:
+        super().__init__()
+        self.axis = _checks.integer("GLU", "axis", axis)
+
+    def construct(self, x: Tensor) -> Any:
+        return formulas.glu(x, self.axis)
+
+
+class Softmin(Cell):
+    """The softmax of `-x` over `axis`."""
+
+    def __init__(self, axis: int = -1) -> None:
+        super().__init__()
+        self.axis = _checks.integer("Softmin", "axis", axis)
+
+    def construct(self, x: Tensor) -> Any:
+        return formulas.softmin(x, self.axis)
+
+
+class Hardtanh(Cell):
+    """`x`, kept between `min_val` and `max_val`."""
+
+    def __init__(self, min_val: float = -1.0, max_val: float = 1.0) -> None:
+        super().__init__()
+        self.min_val = _checks.number("Hardtanh", "min_val", min_val)
+        self.max_val = _checks.number("Hardtanh", "max_val", max_val, min_val)
+
+    def construct(self, x: Tensor) -> Any:
+        return formulas.hardtanh(x, self.min_val, self.max_val)
+
+
+class HShrink(Cell):
+    """0 within `lambd` of 0, and `x` elsewhere."""
+
+    def __init__(self, lambd: float = 0.5) -> None:
+        super().__init__()
+        self.lambd = _checks.number("HShrink", "lambd", lambd)
+
+    def construct(self, x: Tensor) -> Any:
+        return formulas.hardshrink(x, self.lambd)
+
+
+class SoftShrink(Cell):
+    """`x`, moved towards 0 by `lambd` but not past it."""
+
+    def __init__(self, lambd: float = 0.5) -> None:
+        super().__init__()
+        self.lambd = _checks.number("SoftShrink", "lambd", lambd, 0)
+
+    def construct(self, x: Tensor) -> Any:
+        return formulas.softshrink(x, self.lambd)
+
+
+class Threshold(Cell):
+    """`x` where it is above `threshold`, and `value` elsewhere."""
+
+    def __init__(self, threshold: float, value: float) -> None:
+        super().__init__()
+        self.threshold = _checks.number("Threshold", "threshold", threshold)
+        self.value = _checks.number("Threshold", "value", value)
+
+    def construct(self, x: Tensor) -> Any:
+        return formulas.threshold(x, self.threshold, self.value)
+
+
+class RReLU(Cell):
+    """`LeakyReLU` with a random slope for each element, also outside training."""
+
+    def __init__(self, lower: float = 1 / 8, upper: float = 1 / 3) -> None:
+        super().__init__()
+        self.lower = _checks.number("RReLU", "lower", lower)
+        self.upper = _checks.number("RReLU", "upper", upper, lower)
+
+    def construct(self, x: Tensor) -> Any:
+        return formulas.rrelu(x, self.lower, self.upper)
+
+
+class Softmax2d(Cell):
+    """The softmax over the channels of an image, or of a batch of them."""
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def construct(self, x: Tensor) -> Any:
+        if _checks.instance("Softmax2d", "x", x, Tensor).ndim not in (3, 4):
+            raise ValueError(f"For 'Softmax2d', the input needs 3 or 4 axes, not shape {x.shape}.")
+        return x.softmax(-3)
+
+
 _BY_NAME = {name.lower(): globals()[name] for name in __all__ if name != "get_activation"}
+_BY_NAME["fast_gelu"] = FastGelu
 
 
 def get_activation(name: str | None, prim_name: str | None = None) -> Cell | None:

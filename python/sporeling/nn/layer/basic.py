@@ -2,17 +2,40 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar
 
 from sporeling import _checks, _native
 from sporeling._native import Function, Tensor
+from sporeling._operators import engine, norms
+from sporeling._operators.arguments import checked_axis, widened
+from sporeling._operators.bilinear import bidense
+from sporeling._operators.loss_formulas import root
+from sporeling._operators.table import Axes
 from sporeling.nn.cell import Cell
 from sporeling.nn.layer._weights import weight_or_bias
 from sporeling.nn.layer.activation import get_activation
+from sporeling.nn.layer.padding import Pad
+from sporeling.nn.layer.resizing import Upsample
 from sporeling.ops import operations as P
 
-__all__ = ["Dense", "Dropout", "Flatten", "Identity"]
+__all__ = [
+    "BiDense",
+    "ClipByNorm",
+    "Dense",
+    "Dropout",
+    "Dropout1d",
+    "Dropout2d",
+    "Dropout3d",
+    "Flatten",
+    "Identity",
+    "L1Regularizer",
+    "Moments",
+    "Norm",
+    "Pad",
+    "Unflatten",
+    "Upsample",
+]
 
 _cast = Function("cast")
 _flatten = Function("flatten")
@@ -82,6 +105,36 @@ class Dense(Cell):
         return _reshape(x, (1, x.size)) if x.ndim == 1 else _flatten(x, 0, x.ndim - 2)
 
 
+class BiDense(Cell):
+    """`input1 @ weight[k] @ input2 + bias[k]` for each output `k`, over the last axes."""
+
+    def __init__(
+        self,
+        in1_channels: int,
+        in2_channels: int,
+        out_channels: int,
+        weight_init: Any = None,
+        bias_init: Any = None,
+        has_bias: bool = True,
+        dtype: object = _FLOAT32,
+    ) -> None:
+        super().__init__()
+        self.in1_channels = _checks.integer("BiDense", "in1_channels", in1_channels, 1)
+        self.in2_channels = _checks.integer("BiDense", "in2_channels", in2_channels, 1)
+        self.out_channels = _checks.integer("BiDense", "out_channels", out_channels, 1)
+        self.has_bias = _checks.instance("BiDense", "has_bias", has_bias, bool)
+        shape, fan_in = (out_channels, in1_channels, in2_channels), in1_channels
+        self.weight = weight_or_bias("BiDense", "weight", weight_init, shape, fan_in, dtype)
+        self.bias = (
+            weight_or_bias("BiDense", "bias", bias_init, shape[:1], fan_in, dtype)
+            if has_bias
+            else None
+        )
+
+    def construct(self, input1: Tensor, input2: Tensor) -> Any:
+        return bidense(input1, input2, self.weight, self.bias)
+
+
 class Dropout(Cell):
     """In training, zeroes each element with probability `p`, and scales the rest to keep the mean.
 
@@ -90,7 +143,10 @@ class Dropout(Cell):
     """
 
     def __init__(
-        self, keep_prob: float = 0.5, p: float | None = None, dtype: object = _FLOAT32
+        self,
+        keep_prob: float = 0.5,
+        p: float | None = None,
+        dtype: _checks.NoEffect[object] = _FLOAT32,
     ) -> None:
         super().__init__()
         if p is not None and _checks.number("Dropout", "p", p, 0, 1) == 1:
@@ -106,6 +162,38 @@ class Dropout(Cell):
         return f"keep_prob={self.keep_prob}" if self.p is None else f"p={self.p}"
 
 
+class _ChannelDropout(Cell):
+    _drop: ClassVar[Callable[..., Any]]
+
+    def __init__(self, p: float = 0.5) -> None:
+        super().__init__()
+        self.p = _checks.number(self.cls_name, "p", p, 0, 1)
+
+    def construct(self, x: Tensor) -> Any:
+        return type(self)._drop(x, self.p, self.training)
+
+    def extend_repr(self) -> str:
+        return f"p={self.p}"
+
+
+class Dropout1d(_ChannelDropout):
+    """In training, zeroes each channel of a sequence with probability `p`."""
+
+    _drop = norms.dropout1d
+
+
+class Dropout2d(_ChannelDropout):
+    """In training, zeroes each channel of an image with probability `p`."""
+
+    _drop = norms.dropout2d
+
+
+class Dropout3d(_ChannelDropout):
+    """In training, zeroes each channel of a volume with probability `p`."""
+
+    _drop = norms.dropout3d
+
+
 class Flatten(Cell):
     """Joins the axes from `start_dim` to `end_dim`. By default it keeps only the batch axis."""
 
@@ -116,6 +204,70 @@ class Flatten(Cell):
 
     def construct(self, x: Tensor) -> Any:
         return _flatten(x, self.start_dim, self.end_dim)
+
+
+class Unflatten(Cell):
+    """Splits `axis` into the axes `unflattened_size`."""
+
+    def __init__(self, axis: int, unflattened_size: Sequence[int]) -> None:
+        super().__init__()
+        self.axis = _checks.integer("Unflatten", "axis", axis)
+        if not isinstance(unflattened_size, tuple | list):
+            raise _checks.wrong_type("Unflatten", "unflattened_size", "a tuple", unflattened_size)
+        self.unflattened_size = tuple(unflattened_size)
+
+    def construct(self, input_x: Tensor) -> Any:
+        axis, shape = checked_axis("Unflatten", input_x, self.axis), input_x.shape
+        return _reshape(input_x, (*shape[:axis], *self.unflattened_size, *shape[axis + 1 :]))
+
+
+class ClipByNorm(Cell):
+    """Takes `x` and `clip_norm`, and scales `x` so that its norm over `axis` is at most that."""
+
+    def __init__(self, axis: Axes = None) -> None:
+        super().__init__()
+        self.axis = axis
+
+    def construct(self, x: Tensor, clip_norm: Tensor | float) -> Any:
+        wide = widened(_checks.instance("ClipByNorm", "x", x, Tensor))
+        squares = engine.reduce_sum(engine.square(wide), self.axis, True)
+        return wide * clip_norm / engine.sqrt(engine.maximum(squares, clip_norm * clip_norm))
+
+
+class Norm(Cell):
+    """The Euclidean norm over `axis`, or over all axes."""
+
+    def __init__(self, axis: Axes = (), keep_dims: bool = False) -> None:
+        super().__init__()
+        self.axis, self.keep_dims = axis, _checks.instance("Norm", "keep_dims", keep_dims, bool)
+
+    def construct(self, x: Tensor) -> Any:
+        squares = engine.square(widened(_checks.instance("Norm", "x", x, Tensor)))
+        return _cast(root(engine.reduce_sum(squares, self.axis, self.keep_dims), 2), x.dtype)
+
+
+class Moments(Cell):
+    """The mean and the variance over `axis`, or over all axes."""
+
+    def __init__(self, axis: Axes = None, keep_dims: bool | None = None) -> None:
+        super().__init__()
+        self.axis, self.keep_dims = axis, bool(keep_dims)
+
+    def construct(self, x: Tensor) -> Any:
+        return engine.mean(x, self.axis, self.keep_dims), engine.var(
+            x, self.axis, self.keep_dims, 0
+        )
+
+
+class L1Regularizer(Cell):
+    """`scale` times the sum of the absolute values."""
+
+    def __init__(self, scale: float) -> None:
+        super().__init__()
+        self.scale = _checks.number("L1Regularizer", "scale", scale, 0, exclusive=True)
+
+    def construct(self, weights: Tensor) -> Any:
+        return self.scale * engine.reduce_sum(_cast(engine.abs(weights), _FLOAT32), None, False)
 
 
 class Identity(Cell):

@@ -1,18 +1,35 @@
-"""Cells that hold a sequence of other cells."""
+"""Cells that hold other cells."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, KeysView
 from typing import Any, Self
 
 from sporeling import _checks
 from sporeling._compile import Jitted
 from sporeling.nn.cell import Cell
 
-__all__ = ["CellList", "SequentialCell"]
+__all__ = ["CellDict", "CellList", "SequentialCell"]
 
 
-class _CellSequence(Cell):
+class _Container(Cell):
+    def _check(self, cell: object) -> None:
+        child = cell.__wrapped__ if isinstance(cell, Jitted) else cell
+        _checks.instance(type(self).__name__, "each element", child, Cell)
+
+    def _own_path(self) -> str:
+        """What a parent has put before the names of this container's parameters."""
+        named = self.parameters_and_names()
+        return next((p.name.removesuffix(path) for path, p in named if p.name.endswith(path)), "")
+
+    def _adopt(self, name: str, cell: Cell, path: str) -> None:
+        self._check(cell)
+        setattr(self, name, cell)
+        if path and self._auto_prefix:
+            cell.update_parameters_name(f"{path}{name}.")
+
+
+class _CellSequence(_Container):
     """Children in order. One without a name of its own is named by its index."""
 
     _sequence: tuple[Cell, ...] = ()
@@ -64,21 +81,6 @@ class _CellSequence(Cell):
 
     def _entries(self) -> list[tuple[str | None, Cell]]:
         return [(None if name.isdigit() else name, getattr(self, name)) for name in self._cells]
-
-    def _check(self, cell: object) -> None:
-        child = cell.__wrapped__ if isinstance(cell, Jitted) else cell
-        _checks.instance(type(self).__name__, "each element", child, Cell)
-
-    def _own_path(self) -> str:
-        """What a parent has put before the names of this container's parameters."""
-        named = self.parameters_and_names()
-        return next((p.name.removesuffix(path) for path, p in named if p.name.endswith(path)), "")
-
-    def _adopt(self, name: str, cell: Cell, path: str) -> None:
-        self._check(cell)
-        setattr(self, name, cell)
-        if path and self._auto_prefix:
-            cell.update_parameters_name(f"{path}{name}.")
 
     def _extend(self, entries: Iterable[tuple[str | None, Cell]]) -> None:
         entries = list(entries)
@@ -143,3 +145,59 @@ class CellList(_CellSequence):
         *entries, added = self._entries()
         entries.insert(index, added)
         self._rearrange(entries)
+
+
+class CellDict(_Container):
+    """A dict whose cells belong to the network. Takes a dict, or pairs of a name and a cell."""
+
+    def __init__(self, cells: Any = (), auto_prefix: bool = True) -> None:
+        super().__init__(auto_prefix)
+        self.update(cells)
+
+    def __len__(self) -> int:
+        return len(self._cells)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._cells)
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._cells
+
+    def __getitem__(self, key: str) -> Any:
+        if key not in self._cells:
+            raise KeyError(f"CellDict has no cell {key!r}.{_checks.suggestion(key, self._cells)}")
+        return vars(self)[key]
+
+    def __setitem__(self, key: str, cell: Cell) -> None:
+        if not _checks.instance("CellDict", "each key", key, str) or "." in key:
+            raise KeyError(f"For 'CellDict', a key cannot be empty or hold a dot, but got {key!r}.")
+        if hasattr(self, key) and key not in self._cells:
+            raise KeyError(f"For 'CellDict', {key!r} is the name of one of its attributes.")
+        self._adopt(key, cell, self._own_path())
+
+    def __delitem__(self, key: str) -> None:
+        self.pop(key)
+
+    def keys(self) -> KeysView[str]:
+        return self._cells.keys()
+
+    def values(self) -> list[Cell]:
+        return [self[key] for key in self]
+
+    def items(self) -> list[tuple[str, Cell]]:
+        return [(key, self[key]) for key in self]
+
+    def pop(self, key: str) -> Any:
+        """Removes a cell, and returns it."""
+        cell = self[key]
+        delattr(self, key)
+        return cell
+
+    def clear(self) -> None:
+        for key in list(self):
+            delattr(self, key)
+
+    def update(self, cells: Any) -> None:
+        """Adds or replaces the cells of a dict, a `CellDict` or a list of pairs."""
+        for key, cell in cells.items() if hasattr(cells, "items") else cells:
+            self[key] = cell

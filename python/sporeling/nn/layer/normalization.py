@@ -13,9 +13,25 @@ from sporeling.common.dtype import float32
 from sporeling.common.parameter import Parameter
 from sporeling.nn.cell import Cell
 from sporeling.nn.layer._weights import initial
+from sporeling.nn.layer.sample_norms import (
+    GroupNorm,
+    InstanceNorm1d,
+    InstanceNorm2d,
+    InstanceNorm3d,
+)
 from sporeling.ops import operations as P
 
-__all__ = ["BatchNorm1d", "BatchNorm2d", "LayerNorm", "SyncBatchNorm"]
+__all__ = [
+    "BatchNorm1d",
+    "BatchNorm2d",
+    "BatchNorm3d",
+    "GroupNorm",
+    "InstanceNorm1d",
+    "InstanceNorm2d",
+    "InstanceNorm3d",
+    "LayerNorm",
+    "SyncBatchNorm",
+]
 
 
 class _BatchNorm(Cell):
@@ -94,6 +110,34 @@ class BatchNorm2d(_BatchNorm):
     """
 
     _ranks = (4,)
+
+
+class BatchNorm3d(Cell):
+    """As `BatchNorm2d`, for (batch, features, depth, height, width). It holds one, as `bn2d`."""
+
+    def __init__(
+        self,
+        num_features: int,
+        eps: float = 1e-5,
+        momentum: float = 0.9,
+        affine: bool = True,
+        gamma_init: Any = "ones",
+        beta_init: Any = "zeros",
+        moving_mean_init: Any = "zeros",
+        moving_var_init: Any = "ones",
+        use_batch_statistics: bool | None = None,
+        dtype: object = float32,
+    ) -> None:
+        super().__init__()
+        inits = gamma_init, beta_init, moving_mean_init, moving_var_init
+        self.bn2d = BatchNorm2d(
+            num_features, eps, momentum, affine, *inits, use_batch_statistics, dtype=dtype
+        )
+
+    def construct(self, x: Tensor) -> Any:
+        if _checks.instance("BatchNorm3d", "x", x, Tensor).ndim != 5:
+            raise ValueError(f"For 'BatchNorm3d', the input needs 5 axes, but has shape {x.shape}.")
+        return engine.reshape(self.bn2d(engine.flatten(x, 2, 3)), x.shape)
 
 
 class SyncBatchNorm(_BatchNorm):

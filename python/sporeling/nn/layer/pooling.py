@@ -8,12 +8,41 @@ from typing import Any, ClassVar
 from sporeling import _checks
 from sporeling._native import Tensor
 from sporeling._operators import images
+from sporeling._operators.signals import along_row, as_row, from_row, row_ends
 from sporeling._operators.table import Shape
 from sporeling.nn.cell import Cell
+from sporeling.nn.layer.resizing import (
+    AdaptiveAvgPool1d,
+    AdaptiveAvgPool2d,
+    AdaptiveAvgPool3d,
+    AdaptiveMaxPool1d,
+    AdaptiveMaxPool2d,
+    AdaptiveMaxPool3d,
+)
+from sporeling.nn.layer.volumes import AvgPool3d, MaxPool3d
+from sporeling.nn.layer.windows import LPPool1d, LPPool2d, MaxUnpool1d, MaxUnpool2d, MaxUnpool3d
 from sporeling.ops import operations as P
 from sporeling.ops.primitive import Primitive
 
-__all__ = ["AvgPool2d", "MaxPool2d"]
+__all__ = [
+    "AdaptiveAvgPool1d",
+    "AdaptiveAvgPool2d",
+    "AdaptiveAvgPool3d",
+    "AdaptiveMaxPool1d",
+    "AdaptiveMaxPool2d",
+    "AdaptiveMaxPool3d",
+    "AvgPool1d",
+    "AvgPool2d",
+    "AvgPool3d",
+    "LPPool1d",
+    "LPPool2d",
+    "MaxPool1d",
+    "MaxPool2d",
+    "MaxPool3d",
+    "MaxUnpool1d",
+    "MaxUnpool2d",
+    "MaxUnpool3d",
+]
 
 
 class _PaddedPool(Primitive):
@@ -123,3 +152,45 @@ class AvgPool2d(_Pool2d):
 
     def construct(self, x: Tensor) -> Any:
         return self.avg_pool(x)
+
+
+class MaxPool1d(MaxPool2d):
+    """As `MaxPool2d`, over (batch, channels, length)."""
+
+    def __init__(
+        self,
+        kernel_size: int = 1,
+        stride: int = 1,
+        pad_mode: str = "valid",
+        padding: Shape = 0,
+        dilation: Shape = 1,
+        return_indices: bool = False,
+        ceil_mode: bool = False,
+    ) -> None:
+        owner = "MaxPool1d"
+        window = along_row(owner, "kernel_size", kernel_size), along_row(owner, "stride", stride)
+        spacing = row_ends(owner, padding), along_row(owner, "dilation", dilation)
+        super().__init__(*window, pad_mode, *spacing, return_indices, ceil_mode)
+
+    def construct(self, x: Tensor) -> Any:
+        return from_row(self.max_pool(as_row("MaxPool1d", x)))
+
+
+class AvgPool1d(AvgPool2d):
+    """As `AvgPool2d`, over (batch, channels, length)."""
+
+    def __init__(
+        self,
+        kernel_size: int = 1,
+        stride: int = 1,
+        pad_mode: str = "valid",
+        padding: Shape = 0,
+        ceil_mode: bool = False,
+        count_include_pad: bool = True,
+    ) -> None:
+        owner = "AvgPool1d"
+        window = along_row(owner, "kernel_size", kernel_size), along_row(owner, "stride", stride)
+        super().__init__(*window, pad_mode, row_ends(owner, padding), ceil_mode, count_include_pad)
+
+    def construct(self, x: Tensor) -> Any:
+        return from_row(self.avg_pool(as_row("AvgPool1d", x)))

@@ -6,48 +6,25 @@ from typing import Any
 
 from sporeling import _checks, _state
 from sporeling._native import Function, Tensor
-from sporeling.nn.cell import Cell
+from sporeling.nn.loss import formulas
+from sporeling.nn.loss._base import LossBase
+from sporeling.nn.loss.formulas import *  # noqa: F403
 from sporeling.ops import functional as F
 from sporeling.ops import operations as P
 
-__all__ = ["CrossEntropyLoss", "L1Loss", "LossBase", "MSELoss", "SoftmaxCrossEntropyWithLogits"]
+__all__ = [
+    "CrossEntropyLoss",
+    "L1Loss",
+    "LossBase",
+    "MAELoss",
+    "MSELoss",
+    "SoftmaxCrossEntropyWithLogits",
+]
+__all__ += formulas.__all__
 
 _abs = Function("abs")
-_cast = Function("cast")
 _sparse_cross_entropy = Function("sparse_softmax_cross_entropy")
 _square = Function("square")
-
-
-class LossBase(Cell):
-    """The base class. `reduction` is `"mean"`, `"sum"` or `"none"`, and `get_loss` applies it."""
-
-    def __init__(self, reduction: str | None = "mean") -> None:
-        super().__init__()
-        self.reduction = _checks.choice(
-            type(self).__name__,
-            "reduction",
-            "none" if reduction is None else reduction,
-            ("mean", "sum", "none"),
-        )
-        self.reduce_mean, self.reduce_sum = P.ReduceMean(), P.ReduceSum()
-
-    def get_axis(self, x: Tensor) -> tuple[int, ...]:
-        """All the axes of `x`."""
-        return tuple(range(x.ndim))
-
-    def get_loss(self, x: Tensor, weights: Tensor | float | None = None) -> Any:
-        """Reduces the elementwise losses `x`, each multiplied by its weight."""
-        if weights is not None:
-            x = _cast(x * weights, x.dtype)
-        if self.reduction == "none":
-            return x
-        return (self.reduce_mean if self.reduction == "mean" else self.reduce_sum)(x, ())
-
-    def _check_inputs(self, logits: object, labels: object) -> None:
-        if not (isinstance(logits, Tensor) and isinstance(labels, Tensor)):
-            _checks.instance(type(self).__name__, "logits", logits, Tensor)
-            _checks.instance(type(self).__name__, "labels", labels, Tensor)
-
 
 _Loss = LossBase  # Its name before MindSpore 1.3.
 
@@ -58,6 +35,10 @@ class L1Loss(LossBase):
     def construct(self, logits: Tensor, labels: Tensor) -> Any:
         self._check_inputs(logits, labels)
         return self.get_loss(_abs(logits - labels))
+
+
+class MAELoss(L1Loss):
+    """The absolute difference, as `L1Loss`."""
 
 
 class MSELoss(LossBase):
@@ -72,7 +53,11 @@ class SoftmaxCrossEntropyWithLogits(LossBase):
     """The cross-entropy of each row of logits. With `sparse`, labels are class indices."""
 
     def __init__(
-        self, sparse: bool = False, reduction: str | None = "none", *, is_grad: bool = False
+        self,
+        sparse: bool = False,
+        reduction: str | None = "none",
+        *,
+        is_grad: _checks.NoEffect[bool] = False,
     ) -> None:
         super().__init__(reduction)
         self.sparse = _checks.instance(type(self).__name__, "sparse", sparse, bool)

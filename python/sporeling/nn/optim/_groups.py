@@ -24,7 +24,10 @@ class Member(NamedTuple):
     is_centralized: bool = False
 
 
-def read(owner: str, params: Any, learning_rate: Any, weight_decay: Any) -> list[Member]:
+def read(
+    owner: str, params: Any, learning_rate: Any, weight_decay: Any, spared: tuple[str, ...]
+) -> list[Member]:
+    """Without groups, a weight whose name holds one of `spared` does not decay."""
     if params is not None and (
         isinstance(params, Tensor | Cell) or not isinstance(params, Iterable)
     ):
@@ -38,7 +41,7 @@ def read(owner: str, params: Any, learning_rate: Any, weight_decay: Any) -> list
         members = _read_groups(owner, entries, rate, decay)
     else:
         members = [
-            Member(weight, rate, 0.0 if "beta" in weight.name or "gamma" in weight.name else decay)
+            Member(weight, rate, 0.0 if any(part in weight.name for part in spared) else decay)
             for weight in _weights(owner, entries)
         ]
     seen = set()

@@ -7,10 +7,12 @@ from typing import Any
 
 from sporeling import _checks
 from sporeling._native import Function, Tensor
+from sporeling.common.initializer import initializer
 from sporeling.common.parameter import Parameter
+from sporeling.nn.optim.adam_weight_decay import AdamWeightDecay
 from sporeling.nn.optim.optimizer import Optimizer, Write
 
-__all__ = ["Adam"]
+__all__ = ["Adam", "AdamWeightDecay"]
 
 _apply_adam = Function("apply_adam")
 _assign = Function("assign")
@@ -23,6 +25,8 @@ class Adam(Optimizer):
     `m` and `v` are moving averages of the gradient and of its square. `Optimizer` describes the
     other arguments.
     """
+
+    _power_shape: tuple[int, ...] = ()
 
     def __init__(
         self,
@@ -44,8 +48,8 @@ class Adam(Optimizer):
         self.beta2 = _checks.number("Adam", "beta2", beta2, 0, 1, exclusive=True)
         self.eps = _checks.number("Adam", "eps", eps, 0, exclusive=True)
         self.use_nesterov = _checks.instance("Adam", "use_nesterov", use_nesterov, bool)
-        self.beta1_power = Parameter(1.0, "beta1_power")
-        self.beta2_power = Parameter(1.0, "beta2_power")
+        self.beta1_power = Parameter(initializer(1, self._power_shape), "beta1_power")
+        self.beta2_power = Parameter(initializer(1, self._power_shape), "beta2_power")
         self.moment1 = self.parameters.clone("moment1", "zeros")
         self.moment2 = self.parameters.clone("moment2", "zeros")
 

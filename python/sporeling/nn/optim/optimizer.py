@@ -54,6 +54,8 @@ class Optimizer(Cell):
     that contain `beta` or `gamma`. Gradients are divided by `loss_scale`.
     """
 
+    _spared: tuple[str, ...] = ("beta", "gamma")
+
     def __init__(
         self,
         learning_rate: Any,
@@ -69,7 +71,7 @@ class Optimizer(Cell):
                 f"For '{owner}', enable_parallel_optimizer=True needs the parallel mode "
                 f"'data_parallel', 'semi_auto_parallel' or 'auto_parallel', not {mode!r}."
             )
-        members = _groups.read(owner, parameters, learning_rate, weight_decay)
+        members = _groups.read(owner, parameters, learning_rate, weight_decay, self._spared)
         self.loss_scale = _checks.number(owner, "loss_scale", loss_scale, 0, exclusive=True)
         self.global_step = Parameter(Tensor([0], _native.dtype("int32")), "global_step")
         # A subclass that defines `construct` counts its steps with these two.

@@ -1,7 +1,19 @@
 """Cells that wrap a network for training."""
 
-from sporeling.nn.wrap.cell_wrapper import TrainOneStepCell, WithEvalCell, WithLossCell
+from sporeling.nn.wrap.cell_wrapper import (
+    ForwardValueAndGrad,
+    ParameterUpdate,
+    TrainOneStepCell,
+    WithEvalCell,
+    WithGradCell,
+    WithLossCell,
+)
 from sporeling.nn.wrap.grad_reducer import DistributedGradReducer
+from sporeling.nn.wrap.loss_scale import (
+    DynamicLossScaleUpdateCell,
+    FixedLossScaleUpdateCell,
+    TrainOneStepWithLossScaleCell,
+)
 from sporeling.nn.wrap.pipeline import (
     GradAccumulationCell,
     MicroBatchInterleaved,
@@ -11,11 +23,17 @@ from sporeling.nn.wrap.pipeline import (
 
 __all__ = [
     "DistributedGradReducer",
+    "DynamicLossScaleUpdateCell",
+    "FixedLossScaleUpdateCell",
+    "ForwardValueAndGrad",
     "GradAccumulationCell",
     "MicroBatchInterleaved",
+    "ParameterUpdate",
     "PipelineCell",
     "PipelineGradReducer",
     "TrainOneStepCell",
+    "TrainOneStepWithLossScaleCell",
     "WithEvalCell",
+    "WithGradCell",
     "WithLossCell",
 ]

@@ -7,9 +7,10 @@ from functools import partial
 from typing import Any
 
 from sporeling import _checks, _native, _state
-from sporeling._autodiff import watch_weights, with_zeros_for
+from sporeling._autodiff import Gradient, Weights, watch_weights, with_zeros_for
 from sporeling._native import Function, Tensor
 from sporeling._structure import map_tensors, tensors_in
+from sporeling.common.parameter import Parameter, ParameterTuple
 from sporeling.context import get_auto_parallel_context
 from sporeling.nn.cell import Cell
 from sporeling.nn.optim.optimizer import Optimizer
@@ -19,8 +20,16 @@ from sporeling.nn.wrap.virtual_dataset import VirtualDatasetCellTriple as Virtua
 from sporeling.nn.wrap.virtual_dataset import _VirtualDatasetCell as _VirtualDatasetCell
 from sporeling.ops.composite import GradOperation
 
-__all__ = ["TrainOneStepCell", "WithEvalCell", "WithLossCell"]
+__all__ = [
+    "ForwardValueAndGrad",
+    "ParameterUpdate",
+    "TrainOneStepCell",
+    "WithEvalCell",
+    "WithGradCell",
+    "WithLossCell",
+]
 
+_assign = Function("assign")
 _full_like = Function("full_like")
 
 
@@ -57,6 +66,60 @@ class WithEvalCell(Cell):
         return self._loss_fn(outputs, label), outputs, label
 
 
+class ForwardValueAndGrad(Cell):
+    """Returns the network's output and the gradients that `GradOperation` gives for these flags."""
+
+    def __init__(
+        self,
+        network: Callable[..., Any],
+        weights: Weights = None,
+        get_all: bool = False,
+        get_by_list: bool = False,
+        sens_param: bool = False,
+    ) -> None:
+        super().__init__(auto_prefix=False)
+        owner = "ForwardValueAndGrad"
+        self.get_all = _checks.instance(owner, "get_all", get_all, bool)
+        self.get_by_list = _checks.instance(owner, "get_by_list", get_by_list, bool)
+        if get_by_list and not isinstance(weights, tuple | list):
+            raise _checks.wrong_type(owner, "weights", "a ParameterTuple", weights)
+        self.network, self.weights, self.sens_param = network, weights, sens_param
+        positions = "all" if get_all else None if get_by_list else (0,)
+        watched = weights if get_by_list else None
+        self._both = Gradient(network, positions, watched, with_value=True, takes_seed=sens_param)
+
+    def construct(self, *inputs: Any) -> Any:
+        return self._both(*inputs)
+
+
+class WithGradCell(Cell):
+    """Returns the gradients of the trainable weights, seeded with `sens`. It turns training on."""
+
+    def __init__(self, network: Cell, loss_fn: Cell | None = None, sens: Any = None) -> None:
+        super().__init__(auto_prefix=False)
+        self.network, self.loss_fn, self.sens = network, loss_fn, sens
+        self.weights = ParameterTuple(network.trainable_params())
+        self.network_with_loss = network if loss_fn is None else WithLossCell(network, loss_fn)
+        self.network_with_loss.set_train()
+
+    def construct(self, *inputs: Any) -> Any:
+        seeds = () if self.sens is None else (self.sens,)
+        gradient = Gradient(self.network_with_loss, None, self.weights, takes_seed=bool(seeds))
+        return gradient(*inputs, *seeds)
+
+
+class ParameterUpdate(Cell):
+    """Writes its input into `param`, and returns the input."""
+
+    def __init__(self, param: Parameter) -> None:
+        super().__init__(auto_prefix=False)
+        self._param = _checks.instance("ParameterUpdate", "param", param, Parameter)
+
+    def construct(self, x: Tensor) -> Any:
+        _assign(self._param, x)
+        return x
+
+
 class TrainOneStepCell(Cell):
     """Takes the inputs of `network`, updates the weights, and returns the loss from before that.
 
@@ -86,18 +149,23 @@ class TrainOneStepCell(Cell):
         self.grad = GradOperation(get_by_list=True, sens_param=True)
 
     def construct(self, *inputs: Any) -> Any:
-        weights, network = self.weights, self.network
-        if isinstance(network, MicroBatched):
-            loss, gradients = self._accumulate(inputs)
-        elif (steps := get_auto_parallel_context("grad_accumulation_step")) > 1:
-            loss, gradients = self._accumulate(inputs, steps)
-        else:
-            loss, gradients = self._differentiate(network, inputs)
+        weights = self.weights
+        loss, gradients = self._loss_and_gradients(inputs)
         reduced = self.grad_reducer(tuple(gradients))
         self.optimizer(reduced)
         if self.return_grad:
             return loss, {w.name: gradient for w, gradient in zip(weights, reduced, strict=True)}
         return loss
+
+    def _loss_and_gradients(self, inputs: tuple[Any, ...]) -> tuple[Any, list[Tensor]]:
+        if isinstance(self.network, MicroBatched):
+            return self._accumulate(inputs)
+        if (steps := get_auto_parallel_context("grad_accumulation_step")) > 1:
+            return self._accumulate(inputs, steps)
+        return self._differentiate(self.network, inputs)
+
+    def _seeds(self, outputs: list[Tensor]) -> list[Tensor] | None:
+        return None if self.sens == 1.0 else [_full_like(y, self.sens, None) for y in outputs]
 
     def _differentiate(
         self, network: Callable[..., Any], inputs: tuple[Any, ...]
@@ -106,7 +174,7 @@ class TrainOneStepCell(Cell):
             frozen = watch_weights(tape, self.weights)
             loss = network(*inputs)
         outputs = [loss] if isinstance(loss, Tensor) else tensors_in(loss)
-        seeds = None if self.sens == 1.0 else [_full_like(y, self.sens, None) for y in outputs]
+        seeds = self._seeds(outputs)
         return loss, with_zeros_for(frozen, self.weights, tape.gradients(outputs, seeds))
 
     def _accumulate(self, inputs: tuple[Any, ...], steps: int = 0) -> tuple[Any, list[Tensor]]:

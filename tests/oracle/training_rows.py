@@ -1,0 +1,154 @@
+"""Optimizers, schedules and mixed precision, for the differential suite."""
+
+import numpy as np
+from differential import Raises, Row, Value, evaluated, real, signature
+
+GROUPS = "[{'params': w[:1], 'lr': 0.3, 'weight_decay': 0.2}, {'params': w[1:]}]"
+NET = "nn.SequentialCell(nn.Dense(3, 4), nn.BatchNorm1d(4), nn.Tanh(), nn.Dense(4, 2))"
+
+
+def steps(ms, source):
+    """The weights and the state, by name, after four steps. One weight starts at zero."""
+    rng = np.random.default_rng(0)
+    starts = {"w": rng.normal(size=(2, 16)), "gamma": rng.normal(size=3), "b": np.zeros(2)}
+    weights = [ms.Parameter(ms.Tensor(start, ms.float32), name) for name, start in starts.items()]
+    optimizer = evaluated(f"lambda w: nn.{source}", ms)(weights)
+    for _ in range(4):
+        optimizer(tuple(ms.Tensor(rng.normal(size=w.shape), ms.float32) for w in weights))
+    held = {p.name: p for p in [*weights, *optimizer.get_parameters()]}
+    return [(name, held[name]) for name in sorted(held) if "learning_rate" not in name]
+
+
+def rates(ms, source):
+    schedule = evaluated(f"nn.{source}", ms)
+    return [schedule(ms.Tensor([step], ms.int32)) for step in range(10)]
+
+
+OVERFLOWS = [False, False, False, True, False, True, True, True, True, False, False]
+
+
+def scaler(ms):
+    dynamic, seen = ms.amp.DynamicLossScaler(4, 2, 2), []
+    for overflow in OVERFLOWS:
+        dynamic.adjust(ms.Tensor(not overflow))
+        pair = dynamic.scale(ms.Tensor([1.5], ms.float16)), dynamic.unscale((ms.Tensor(3.0),))
+        seen.append([pair, dynamic.counter + 0])
+    return seen
+
+
+def update_cell(ms):
+    cell, scale = ms.nn.DynamicLossScaleUpdateCell(4.0, 2, 2), ms.Parameter(4.0, "scale")
+    seen = [(cell(scale, ms.Tensor(overflow)), scale + 0) for overflow in OVERFLOWS]
+    return seen, [(p.name, p) for p in cell.get_parameters()]
+
+
+def manager(ms):
+    dynamic = ms.amp.DynamicLossScaleManager(4, 2, 2)
+    return [(dynamic.update_loss_scale(each), dynamic.get_loss_scale()) for each in OVERFLOWS]
+
+
+def model(ms, level):
+    rng, net = np.random.default_rng(0), evaluated(NET, ms)
+    for weight in net.trainable_params():
+        weight.set_data(ms.Tensor(rng.normal(size=weight.shape), ms.float32))
+    optimizer = ms.nn.SGD(net.trainable_params(), 0.1, loss_scale=8.0)
+    fixed = ms.amp.FixedLossScaleManager(8.0, drop_overflow_update=False)
+    step = ms.amp.build_train_network(
+        net, optimizer, ms.nn.MSELoss(), level, loss_scale_manager=fixed
+    )
+    x, y = (ms.Tensor(rng.normal(size=(8, width)), ms.float32) for width in (3, 2))
+    return [step(x, y) for _ in range(3)], [(p.name, p) for p in net.get_parameters()]
+
+
+OPTIMIZERS = [
+    "AdamWeightDecay(w, 0.1, weight_decay=0.1)",
+    f"AdamWeightDecay({GROUPS}, [0.1, 0.2, 0.3, 0.1], weight_decay=0.05)",
+    "AdamWeightDecay(w, nn.WarmUpLR(0.1, 3), weight_decay=nn.WarmUpLR(0.5, 2))",
+    "SGD(w, 0.1, 0.9, 0.1, 0.05)",
+    f"SGD({GROUPS}, 0.1, 0.9, nesterov=True)",
+    f"Momentum({GROUPS}, nn.WarmUpLR(0.1, 3), 0.9, loss_scale=2.0)",
+    "Adam(w, 0.1, weight_decay=0.1)",
+    f"Adam({GROUPS}, 0.1, use_nesterov=True)",
+    "RMSProp(w, momentum=0.5, weight_decay=0.1, loss_scale=4.0)",
+    f"RMSProp({GROUPS}, centered=True, momentum=0.5, epsilon=0.01)",
+    "Adagrad(w, 0.2, 0.1, weight_decay=0.1)",
+    "Adadelta(w, epsilon=0.01, weight_decay=0.1)",
+    "AdaMax(w, 0.1, weight_decay=0.1)",
+    "FTRL(w, learning_rate=0.1, l2=0.1, weight_decay=0.1)",
+    "FTRL(w, learning_rate=0.1, lr_power=-0.3)",
+    "LazyAdam(w, 0.1, weight_decay=0.1)",
+]
+
+OTHERWISE = {
+    "FTRL(w, learning_rate=0.1, l1=0.5)": "On a CPU, MindSpore's `l1` enlarges positive weights",
+    "Lamb(w, 0.1)": "MindSpore has no CPU kernel",
+    "Adagrad(w, update_slots=False)": "MindSpore's CPU kernel always updates them",
+    "AdamWeightDecay([{'params': w, 'grad_centralization': True}])": "MindSpore ignores the key",
+}
+
+SCHEDULES = [
+    *(
+        f"{kind}DecayLR(0.1, 0.5, 3, {is_stair})"
+        for kind in ("Exponential", "NaturalExp", "Inverse")
+        for is_stair in (False, True)
+    ),
+    "CosineDecayLR(0.01, 0.1, 6)",
+    "PolynomialDecayLR(0.1, 0.01, 4, 0.5)",
+    "PolynomialDecayLR(0.1, 0.01, 4, 2.0, True)",
+    "WarmUpLR(0.1, 4)",
+]
+
+LISTS = [
+    *(
+        f"{kind}_decay_lr(0.1, 0.5, 15, 2, 3, {is_stair})"
+        for kind in ("exponential", "natural_exp", "inverse")
+        for is_stair in (False, True)
+    ),
+    "piecewise_constant_lr([2, 5, 5, 6], [0.1, 0.2, 0.3, 0.4])",
+    "cosine_decay_lr(0.01, 0.1, 15, 2, 5)",
+    "polynomial_decay_lr(0.1, 0.01, 15, 2, 3, 0.5)",
+    "polynomial_decay_lr(0.1, 0.01, 15, 2, 3, 2.0, True)",
+    "warmup_lr(0.1, 15, 2, 3)",
+]
+
+SIGNATURES = """
+    nn.AdamWeightDecay nn.TrainOneStepCell
+    nn.PolynomialDecayLR nn.polynomial_decay_lr nn.cosine_decay_lr nn.ForwardValueAndGrad
+    nn.TrainOneStepWithLossScaleCell amp.DynamicLossScaleManager amp.FixedLossScaleManager
+    amp.DynamicLossScaler amp.build_train_network amp.auto_mixed_precision
+"""
+
+ERRORS = [
+    "nn.AdamWeightDecay(nn.Dense(1, 1).trainable_params(), beta1=1.0)",
+    "nn.RMSProp(nn.Dense(1, 1).trainable_params(), centered=1)",
+    "nn.FTRL(nn.Dense(1, 1).trainable_params(), lr_power=0.5)",
+    "nn.CosineDecayLR(0.2, 0.1, 3)",
+    "nn.piecewise_constant_lr([3, 2], [0.1, 0.2])",
+    "nn.ForwardValueAndGrad(nn.ReLU(), get_by_list=True)",
+    "amp.StaticLossScaler(0.5)",
+    "amp.auto_mixed_precision(nn.ReLU(), 'O4')",
+    "ms.Model(nn.ReLU(), amp_level='O2')",
+]
+
+ROWS = [
+    *(Value(steps, source) for source in OPTIMIZERS),
+    *(Value(steps, source, differs=reason) for source, reason in OTHERWISE.items()),
+    *(Value(rates, source, tolerance=1e-6) for source in SCHEDULES),
+    *(Value(f"nn.{source}") for source in LISTS),
+    *map(Value, (scaler, update_cell, manager)),
+    *(Value(model, level, tolerance=5e-3) for level in ("O0", "O2", "O3")),
+    *(
+        Row(f"amp.auto_mixed_precision({NET}, '{level}')", real(8, 3), tolerance=1e-2)
+        for level in ("O1", "O2", "O3")
+    ),
+    Value("[amp.all_finite((Tensor([1.0]), Tensor([x]))) for x in (1.0, np.inf, np.nan)]"),
+    Row(
+        "nn.ForwardValueAndGrad(nn.Dense(3, 2), get_all=True, sens_param=True)",
+        real(4, 3),
+        real(4, 2),
+        gradients=False,
+    ),
+    Row("nn.WithGradCell(nn.Dense(3, 2), nn.MSELoss())", real(4, 3), real(4, 2), gradients=False),
+    *(Value(signature, source) for source in SIGNATURES.split()),
+    *map(Raises, ERRORS),
+]
