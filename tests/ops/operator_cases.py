@@ -5,10 +5,13 @@ Axis 0 mostly has a size that 4 divides, so that the cases are really cut over f
 
 import numpy as np
 import operator_references as ref
+from formula_cases import FORMULAS, SAMPLES
+from gradient_cases import GRADIENTS
 from layer_cases import LAYER_DRAWS, LAYERS
 from lookup_cases import LOOKUP_DRAWS, LOOKUP_WRITES, LOOKUPS
 from network_cases import NETWORK_DRAWS, NETWORKS
 from operator_harness import Case, Input, given, mask, real, whole
+from placing_cases import PLACING, PLACING_WRITES
 
 import sporeling as ms
 
@@ -414,6 +417,8 @@ LOSSES = [
     ),
 ]
 
+COMPOSED = [*FORMULAS, *PLACING, *GRADIENTS]
+
 CASES = [
     *ARITHMETIC,
     *ACTIVATIONS,
@@ -427,11 +432,13 @@ CASES = [
     *LAYERS,
     *NETWORKS,
     *LOOKUPS,
+    *COMPOSED,
 ]
 
 # The reference gives what the first tensor holds afterwards.
 WRITES = [
     *LOOKUP_WRITES,
+    *PLACING_WRITES,
     Case("assign", lambda x, y: np.broadcast_to(y, x.shape).astype(x.dtype), INTS, ROW),
     Case("assign_add", np.add, X, X),
     Case("assign_sub", lambda x: x - 2, INTS, 2),
@@ -460,6 +467,7 @@ DRAWS = [
     *LAYER_DRAWS,
     *NETWORK_DRAWS,
     *LOOKUP_DRAWS,
+    *SAMPLES,
     Case("rand", lambda: ("float32", 0.5, 12**-0.5), *MANY),
     Case("rand", lambda: ("float16", 0.5, 12**-0.5), MANY, dtype=ms.float16),
     Case("randn", lambda: ("float32", 0, 1), *MANY),

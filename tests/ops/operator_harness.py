@@ -7,7 +7,7 @@ import numpy as np
 
 from sporeling import Tensor, ops
 from sporeling._operators import ROWS
-from sporeling.ops.operations import _grad_ops
+from sporeling.ops.operations import _grad_ops, _inner_ops
 
 # Methods are spelled with a leading dot.
 ROW_NAMED = {
@@ -85,7 +85,7 @@ class Case:
         if spelling.startswith("."):
             target = partial(_call_method, spelling[1:])
         else:
-            target = getattr(ops, spelling, None) or getattr(_grad_ops, spelling)
+            target = (vars(_inner_ops) | vars(_grad_ops) | vars(ops))[spelling]
         if isinstance(target, type):
             target = target(**{k: v for k, v in self.kwargs.items() if k in attributes})
             target.shard(strategy)

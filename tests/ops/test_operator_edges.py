@@ -77,7 +77,7 @@ BAD_CALLS = [
     (lambda x: x.split([1, 1], 1), ValueError, "Split"),
     (lambda x: x.chunk(0), ValueError, "chunks"),
     (lambda x: ops.Unstack(0, 3)(x), ValueError, "num"),
-    (lambda x: x.narrow(1, 2, 2), ValueError, "Slice"),
+    (lambda x: x.narrow(1, 2, 2), ValueError, "length"),
     (lambda x: x.repeat(2), ValueError, "axis"),
     (lambda x: ops.gather(x, Tensor([2]), 0), RuntimeError, "2"),
     (lambda x: ops.gather(x, x, 0), TypeError, "Float32"),
@@ -102,7 +102,7 @@ BAD_CALLS = [
     (lambda x: x.move_to("TPU"), ValueError, "TPU"),
     (lambda x: x.view(ms.int32), NotImplementedError, "dtype"),
     (lambda x: ops.Softmax((0, 1))(x), NotImplementedError, "axis"),
-    (lambda x: ops.gather(x, x.int(), 1, batch_dims=1), NotImplementedError, "batch_dims"),
+    (lambda x: ops.gather(x, x.int(), 0, batch_dims=1), ValueError, "batch axes"),
     (
         lambda x: ops.ApplyMomentum(gradient_scale=2.0)(x, x, 0.1, x, 0.9),
         NotImplementedError,

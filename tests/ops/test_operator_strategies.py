@@ -20,7 +20,7 @@ def test_the_suggested_strategy_works(case, rng):
     ms.set_auto_parallel_context(parallel_mode="semi_auto_parallel", device_num=4, full_batch=True)
     with pytest.raises(RuntimeError, match=f"For '{name}', the strategy") as raised:
         ms.jit(case.operator(name, ((7,) * 9,)))(*tensors(arrays))
-    if name == "Gather" and arrays[0].ndim > 2:
+    if name == "Gather" and arrays[0].ndim > 2 and "batch_dims" not in case.kwargs:
         assert "give it a Layout" in str(raised.value)
         return
     suggested = literal_eval(re.search(r"help: (.*) would work on 4 ranks", str(raised.value))[1])

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from operator_cases import CASES, DRAWS, WRITES
+import test_sampling
+from operator_cases import CASES, COMPOSED, DRAWS, WRITES
 from operator_harness import ROW_NAMED, assert_matches, central_difference, leaves, tensors
 
 import sporeling as ms
@@ -17,6 +18,12 @@ from sporeling.ops import _declared
 
 def each(cases):
     return pytest.mark.parametrize("case", cases, ids=repr)
+
+
+def each_in_depth(cases):
+    """The compositions that Python makes take their rules from their parts, so these can wait."""
+    marked = [pytest.param(case, marks=[pytest.mark.slow] * (case in COMPOSED)) for case in cases]
+    return each(marked)
 
 
 def has_gradient(case):
@@ -49,7 +56,7 @@ def test_value_agrees_with_numpy_under_every_spelling(case, mode, rng, capfd):
     assert "runs eagerly" not in capfd.readouterr().err
 
 
-@each([case for case in CASES if case.inputs and case.name != ".stride"])
+@each_in_depth([case for case in CASES if case.inputs and case.name != ".stride"])
 def test_value_does_not_depend_on_the_layout_in_memory(case, rng):
     arrays = case.arrays(rng)
     views = [Tensor(np.stack([array.T] * 2, -1))[..., 1].T for array in arrays]
@@ -64,7 +71,7 @@ def test_gradient_agrees_with_finite_differences(case, mode, rng):
     assert_matches(mode(gradient)(*tensors(arrays)), slopes, tolerance=1e-6)
 
 
-@each(DIFFERENTIABLE)
+@each_in_depth(DIFFERENTIABLE)
 def test_second_derivative_agrees_with_finite_differences(case, mode, rng):
     arrays = case.arrays(rng)
     gradient, _ = gradients(case, arrays)
@@ -93,7 +100,7 @@ def test_four_ranks_give_the_value_of_one_device(case, rng):
     assert_matches(on_four_ranks(case.operator())(*inputs), expected)
 
 
-@each(DIFFERENTIABLE)
+@each_in_depth(DIFFERENTIABLE)
 def test_four_ranks_give_the_gradient_of_one_device(case, rng):
     arrays = case.arrays(rng)
     gradient, _ = gradients(case, arrays)
@@ -107,7 +114,7 @@ def strategies(arrays):
     return itertools.product(*([cuts for cuts in each if cuts.count(2) <= 2] for each in choices))
 
 
-@each([case for case in DIFFERENTIABLE if case.row.primitives])
+@each_in_depth([case for case in DIFFERENTIABLE if case.row.primitives])
 def test_every_strategy_is_refused_or_changes_neither_value_nor_gradient(case, rng):
     arrays = case.arrays(rng)
 
@@ -174,6 +181,7 @@ def test_every_row_has_a_case():
     covered = {case.row for case in CASES + WRITES + DRAWS}
     covered.add(ROW_NAMED[".bfloat16"])  # NumPy lacks the type; test_operator_dtypes.py has it.
     covered.update(_operators.FAMILIES["comm_ops"])  # test_data_parallel.py gives them ranks.
+    covered.update(ROW_NAMED[name] for name in test_sampling.SPELLINGS)
     covered.update(debugging.table.rows)  # tests/graph has hooks and printing.
     assert [name for name, row in ROW_NAMED.items() if row not in covered] == []
 

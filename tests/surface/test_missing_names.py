@@ -43,7 +43,7 @@ def test_a_name_that_is_asked_of_the_wrong_module_is_pointed_to():
     ("make", "name", "nearest"),
     [
         (lambda: ms.Tensor([1.0]), "cholesky_inverse", ""),
-        (lambda: ms.Parameter([1.0]), "log_matrix_determinant", ""),
+        (lambda: ms.Parameter([1.0]), "triangular_solve", ""),
         (lambda: nn.Dense(1, 1), "register_parameter_forward_hook", "register_forward"),
     ],
 )

@@ -5,18 +5,25 @@ from sporeling._operators import (
     activations,
     adaptive_pools,
     arithmetic,
+    arranging,
     bilinear,
     collectives,
+    contractions,
     conversions,
     creation,
     ctc,
     debugging,
+    diagonals,
+    distributions,
+    formulas,
     gradients,
     images,
+    inner,
     layer_norm,
     lookups,
     loss_formulas,
     losses,
+    magnitudes,
     norms,
     padding,
     patches,
@@ -27,9 +34,14 @@ from sporeling._operators import (
     regularizers,
     resizing,
     sampling,
+    scans,
+    scatters,
     selection,
     shapes,
     signals,
+    special,
+    statistics,
+    systems,
     updates,
     volumes,
 )
@@ -54,22 +66,30 @@ _NN_MODULES = (
     norms,
     regularizers,
 )
+_MATH_MODULES = (
+    arithmetic,
+    formulas,
+    special,
+    reductions,
+    scans,
+    statistics,
+    magnitudes,
+    products,
+    contractions,
+    systems,
+)
+_ARRAY_MODULES = (shapes, arranging, diagonals, selection, lookups, scatters, creation, conversions)
 
 # The rows, by the module of `ops.operations` in which MindSpore keeps their primitives.
 FAMILIES = {
-    "math_ops": arithmetic.table.rows + reductions.table.rows + products.table.rows,
+    "math_ops": [row for module in _MATH_MODULES for row in module.table.rows],
     "nn_ops": [row for module in _NN_MODULES for row in module.table.rows],
-    "array_ops": (
-        shapes.table.rows
-        + selection.table.rows
-        + lookups.table.rows
-        + creation.table.rows
-        + conversions.table.rows
-    ),
-    "random_ops": random.table.rows,
+    "array_ops": [row for module in _ARRAY_MODULES for row in module.table.rows],
+    "random_ops": random.table.rows + distributions.table.rows,
     "other_ops": debugging.table.rows + updates.table.rows,
     "comm_ops": collectives.table.rows,
     "_grad_ops": gradients.table.rows,
+    "_inner_ops": inner.table.rows,
 }
 
 ROWS = [row for rows in FAMILIES.values() for row in rows]

@@ -16,9 +16,9 @@ binary = partial(table.direct, parameters="input other")
 
 unary(engine.neg, "Neg", "neg negative", "Each element with its sign reversed.")
 unary(engine.abs, "Abs", "abs absolute", "The magnitude of each element. Its slope at 0 is 0.")
-unary(engine.sign, "Sign", "sign", "-1, 0 or 1, by the sign of each element.")
+unary(engine.sign, "Sign", "sign sgn", "-1, 0 or 1, by the sign of each element.")
 unary(engine.square, "Square", "square", "Each element times itself.")
-unary(engine.reciprocal, "Reciprocal Inv", "reciprocal", "One over each element.")
+unary(engine.reciprocal, "Reciprocal Inv", "reciprocal inv", "One over each element.")
 unary(engine.sqrt, "Sqrt", "sqrt", "The square root of each element.", parameters="x")
 unary(engine.rsqrt, "Rsqrt", "rsqrt", "One over the square root of each element.")
 unary(engine.exp, "Exp", "exp", "e to the power of each element.")
@@ -70,7 +70,13 @@ binary(
 )
 binary(engine.floor_div, "FloorDiv", "floor_divide", "`input // other`, which rounds down.")
 binary(engine.floor_div, "", "floor_div", "`x // y`.", method=False, parameters="x y")
-binary(engine.mod, "Mod", "fmod", "The remainder that has the sign of `input`.")
+binary(
+    engine.mod,
+    "Mod TruncateMod",
+    "fmod truncate_mod",
+    "The remainder that has the sign of `input`.",
+    method="fmod",
+)
 binary(engine.floor_mod, "", "remainder", "`input % other`, which has the sign of `other`.")
 binary(engine.floor_mod, "FloorMod", "floor_mod", "`x % y`.", method=False, parameters="x y")
 binary(engine.pow, "Pow", "pow", "`input ** exponent`.", parameters="input exponent")
@@ -161,7 +167,7 @@ def approximate_equal(x: Tensor, y: Operand, tolerance: float = 1e-5) -> Tensor:
     return engine.approximate_equal(x, y, tolerance)
 
 
-@table.row("AddN", "addn", native=engine.add_n)
+@table.row("AddN AccumulateNV2", "addn accumulate_n", native=engine.add_n)
 def addn(x: Sequence[Tensor]) -> Tensor:
     """The elementwise sum of a list of tensors."""
     return engine.add_n(x)

@@ -23,6 +23,14 @@ table.direct(
     method="copy clone",
 )
 table.direct(
+    engine.copy,
+    "",
+    "deepcopy",
+    "A copy. Gradients pass through.",
+    method=False,
+    parameters="input_x",
+)
+table.direct(
     engine.contiguous,
     "",
     "",
@@ -46,6 +54,18 @@ def astype(self: Tensor, dtype: object, copy: bool = True) -> Tensor:
     return engine.copy(self) if copy else self
 
 
+@table.row(method="type")
+def type_(self: Tensor, dtype: object = None) -> Tensor | str:
+    """This tensor in `dtype`, or without one the name of its own type."""
+    return str(self.dtype) if dtype is None else astype(self, dtype, copy=False)
+
+
+@table.row(method="value")
+def value(self: Tensor) -> Tensor:
+    """A plain tensor that shares this one's storage."""
+    return engine.reshape(self, self.shape)
+
+
 @table.row(function="type_as", method=True)
 def type_as(input: Tensor, other: Tensor) -> Tensor:
     """`input` in the type of `other`."""
@@ -61,6 +81,8 @@ def _cast_method(name: str, dtype: DType) -> None:
 
 
 _cast_method("bool", dtypes.bool_)
+_cast_method("byte", dtypes.uint8)
+_cast_method("short", dtypes.int16)
 _cast_method("int", dtypes.int32)
 _cast_method("long", dtypes.int64)
 _cast_method("half", dtypes.float16)
@@ -126,6 +148,19 @@ def dtype_of(x: Tensor) -> DType:
 def is_floating_point(input: Tensor) -> bool:
     """Whether the elements have a float type."""
     return checked_tensor("is_floating_point", input).dtype.is_floating_point
+
+
+@table.row(method="is_signed")
+def is_signed(self: Tensor) -> bool:
+    """Whether the type holds negative numbers."""
+    return self.dtype.is_signed or self.dtype.is_floating_point
+
+
+@table.row(function="is_complex", method=True)
+def is_complex(input: Tensor) -> bool:
+    """False for every tensor, since no type here is complex."""
+    checked_tensor("is_complex", input)
+    return False
 
 
 @table.row(method="item")

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from math import pi
 
+from sporeling import _checks
 from sporeling._native import Tensor
 from sporeling._operators import engine
 from sporeling._operators.arguments import converted, optional_dtype
-from sporeling._operators.table import Shape, Table
-from sporeling.common.dtype import float32, int32, int64
+from sporeling._operators.parts import floating, ramp, with_rank
+from sporeling._operators.table import Operand, Shape, Table
+from sporeling.common.dtype import float32, float64, int32, int64
 
 table = Table()
 
@@ -67,6 +70,72 @@ def new_ones(self: Tensor, size: Shape, dtype: object = None) -> Tensor:
 def new_zeros(self: Tensor, size: Shape, dtype: object = None) -> Tensor:
     """A tensor of zeros, by default in this tensor's type."""
     return zeros(size, dtype or self.dtype)
+
+
+@table.row(method="new_full")
+def new_full(self: Tensor, size: Shape, fill_value: float, *, dtype: object = None) -> Tensor:
+    """A tensor that holds `fill_value` everywhere, by default in this tensor's type."""
+    return full(size, fill_value, dtype=dtype or self.dtype)
+
+
+def evenly_spaced(start: Operand, end: Operand, count: int, gaps: int) -> Tensor:
+    """`count` float64 points on a first axis, of which number `gaps` would be just `end`."""
+    first, last = engine.cast(start, float64), engine.cast(end, float64)
+    steps = ramp(count, max(first.ndim, last.ndim))
+    points = first + steps * ((last - first) / max(gaps, 1))
+    return engine.select(steps == max(gaps, 1), last, points)
+
+
+@table.row("LinSpace", "linspace")
+def linspace(start: Tensor | float, end: Tensor | float, steps: Tensor | int) -> Tensor:
+    """`steps` evenly spaced numbers from `start` to `end`: float32, or in `start`'s float type."""
+    count = _checks.integer(
+        "LinSpace", "steps", int(steps) if isinstance(steps, Tensor) else steps, 0
+    )
+    dtype = floating("LinSpace", start).dtype if isinstance(start, Tensor) else float32
+    return engine.cast(evenly_spaced(start, end, count, count - 1), dtype)
+
+
+@table.row("LogSpace", "logspace", attributes="steps base dtype")
+def logspace(
+    start: Tensor | float,
+    end: Tensor | float,
+    steps: int = 10,
+    base: float = 10,
+    *,
+    dtype: object = float32,
+) -> Tensor:
+    """`base` to the power of each number that `linspace` gives."""
+    count = _checks.integer("LogSpace", "steps", steps, 0)
+    return converted(
+        engine.pow(base, evenly_spaced(start, end, count, count - 1)), dtype or float32
+    )
+
+
+def _add_window(name: str, *weights: float) -> None:
+    def window(window_length: int, periodic: bool = True, *, dtype: object = None) -> Tensor:
+        count = _checks.integer(name, "window_length", window_length, 0)
+        angles = evenly_spaced(0, 2 * pi, count, count if periodic else count - 1)
+        waves = [engine.cos(angles * order) * weight for order, weight in enumerate(weights)]
+        return converted(engine.add_n(waves) if count != 1 else waves[0] ** 0, dtype or float32)
+
+    window.__doc__ = f"""The sum of cosines with the weights {weights}, over one period.
+
+    With `periodic`, the last point, which repeats the first, is left out.
+    """
+    table.row(function=name)(window)
+
+
+_add_window("hann_window", 0.5, -0.5)
+_add_window("blackman_window", 0.42, -0.5, 0.08)
+
+
+@table.row(function="vander")
+def vander(x: Tensor, N: int | None = None) -> Tensor:
+    """A row for each element of a vector, with its powers from `N - 1` down to 0."""
+    size = with_rank("vander", x, 1, 1).size
+    count = size if N is None else _checks.integer("vander", "N", N, 0)
+    return engine.expand_dims(x, 1) ** engine.arange(count - 1, -1, -1, x.dtype)
 
 
 @table.row(function="arange")

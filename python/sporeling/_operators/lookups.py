@@ -113,13 +113,39 @@ def topk(
     return engine.topk(input, k, -1 if dim is None else dim, largest)
 
 
-@table.row("Sort", "sort", True, attributes="axis descending", native=engine.sort)
+@table.row("Sort", "sort", attributes="axis descending", native=engine.sort)
 def sort(input_x: Tensor, axis: int = -1, descending: bool = False) -> tuple[Tensor, ...]:
     """The sorted elements and their int32 indices. Ties keep their order, and NaN is largest."""
     return engine.sort(input_x, axis, descending)
 
 
+@table.row(method="sort")
+def sort_method(
+    self: Tensor,
+    axis: int = -1,
+    descending: bool = False,
+    stable: bool = False,
+    *,
+    dim: int | None = None,
+) -> tuple[Tensor, ...]:
+    """The sorted elements and their int32 indices. Ties keep their order, and NaN is largest."""
+    return engine.sort(self, axis if dim is None else dim, descending)
+
+
 @table.row(function="argsort", method=True)
-def argsort(input: Tensor, axis: int = -1, descending: bool = False) -> Tensor:
+def argsort(
+    input: Tensor,
+    axis: int = -1,
+    descending: bool = False,
+    stable: bool = False,
+    *,
+    dim: int | None = None,
+) -> Tensor:
     """The int32 indices that `sort` gives."""
-    return engine.argsort(input, axis, descending)
+    return engine.argsort(input, axis if dim is None else dim, descending)
+
+
+@table.row(function="msort", method=True)
+def msort(input: Tensor) -> Tensor:
+    """The elements sorted along axis 0."""
+    return engine.sort(input, 0, False)[0]

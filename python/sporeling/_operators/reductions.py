@@ -258,11 +258,27 @@ def _extreme(
         """The indices of the {} elements along `axis`, then those elements."""
         return with_value(input, axis, keep_dims)
 
-    for body in values, values_and_indices, method, indices, index_primitive, pair_primitive:
+    def pair_method(
+        self: Tensor, axis: int | None = 0, keep_dims: bool = False
+    ) -> tuple[Tensor, Tensor]:
+        """The {} elements along `axis`, then their indices."""
+        return values_and_indices(self, axis, keep_dims)
+
+    forms = (
+        values,
+        values_and_indices,
+        method,
+        indices,
+        index_primitive,
+        pair_primitive,
+        pair_method,
+    )
+    for body in forms:
         body.__doc__ = body.__doc__ and body.__doc__.format(adjective)
     table.row(function=f"a{name}", method=True)(values)
     table.row(function=name)(values_and_indices)
     table.row(method=name)(method)
+    table.row(method=f"arg{name}_with_value")(pair_method)
     table.row(function=f"arg{name}", method=True)(indices)
     table.row(
         f"Arg{name}",

@@ -3,12 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from math import prod
 from typing import Any
 
-from sporeling._native import Tensor
+from sporeling import _checks
+from sporeling._native import Tensor, is_recording
 from sporeling._operators import engine
-from sporeling._operators.arguments import checked_axis, checked_tensor, is_integer, unsupported
+from sporeling._operators.arguments import checked_axis, checked_tensor, is_integer
+from sporeling._operators.magnitudes import renorm
+from sporeling._operators.parts import along, flat, integral, span, with_rank
+from sporeling._operators.statistics import counted
 from sporeling._operators.table import Operand, Table
+from sporeling.common.dtype import int64
 
 table = Table()
 
@@ -45,13 +51,21 @@ def slice_(input_x: Tensor, begin: Sequence[int], size: Sequence[int]) -> Tensor
     return engine.slice(input_x, begin, size)
 
 
-@table.row(function="narrow", method=True)
+@table.row(function="narrow")
 def narrow(input: Tensor, axis: int, start: int, length: int) -> Tensor:
     """`length` slices along `axis`, from `start` on."""
     axis = checked_axis("narrow", input, axis)
-    begin, size = [0] * input.ndim, list(input.shape)
-    begin[axis], size[axis] = start, length
-    return engine.slice(input, begin, size)
+    return span(input, axis, start, start + _checks.integer("narrow", "length", length, 0))
+
+
+@table.row(method="narrow")
+def narrow_method(input: Tensor, dim: int, start: int, length: int) -> Tensor:
+    """A view of `length` slices along `dim`, from `start` on."""
+    size = input.shape[axis := checked_axis("narrow", input, dim)]
+    start = _checks.integer("narrow", "start", start, -size, size)
+    start += size * (start < 0)
+    length = _checks.integer("narrow", "length", length, 0, size - start)
+    return input[(*[slice(None)] * axis, slice(start, start + length))]
 
 
 @table.row(
@@ -62,10 +76,78 @@ def narrow(input: Tensor, axis: int, start: int, length: int) -> Tensor:
     trailing=lambda batch_dims: None if batch_dims else (),
 )
 def gather(input_params: Tensor, input_indices: Tensor, axis: int, batch_dims: int = 0) -> Tensor:
-    """The slices along `axis` that the indices name, as NumPy's `take` gives them."""
-    if batch_dims:
-        raise unsupported("Gather", "batch_dims", batch_dims)
-    return engine.gather(input_params, input_indices, axis)
+    """The slices along `axis` that the indices name, as NumPy's `take` gives them.
+
+    The first `batch_dims` axes of both are shared, so each entry of the batch has its own indices.
+    """
+    if not batch_dims:
+        return engine.gather(input_params, input_indices, axis)
+    x, indices = input_params, checked_tensor("Gather", input_indices)
+    axis = checked_axis("Gather", x, axis)
+    depth = batch_dims + indices.ndim * (_checks.integer("Gather", "batch_dims", batch_dims) < 0)
+    if not 0 <= depth <= min(axis, indices.ndim) or x.shape[:depth] != indices.shape[:depth]:
+        raise ValueError(
+            f"For 'Gather', shapes {x.shape} and {indices.shape} must share {batch_dims} batch "
+            f"axes before axis {axis}."
+        )
+    before, after, own = x.shape[:axis], x.shape[axis + 1 :], indices.shape[depth:]
+    spaced = (*x.shape[:depth], *[1] * (axis - depth), prod(own), *[1] * len(after))
+    spread = engine.broadcast_to(engine.reshape(indices, spaced), (*before, prod(own), *after))
+    return engine.reshape(engine.gather_elements(x, axis, spread), (*before, *own, *after))
+
+
+@table.row(function="take")
+def take(input: Tensor, index: Tensor) -> Tensor:
+    """The elements at the row-major positions in `index`."""
+    return engine.gather(flat(input), index, 0)
+
+
+@table.row(method="take")
+def take_method(
+    self: Tensor, indices: Tensor, axis: int | None = None, mode: str = "clip"
+) -> Tensor:
+    """`gather` along `axis`, or among all elements.
+
+    An index out of range is moved to the nearer end by `'clip'`, is taken modulo the size by
+    `'wrap'`, and is an error with `'raise'`. Negative ones count from the end.
+    """
+    x, axis = along("take", self, axis)
+    size = x.shape[axis]
+    if _checks.choice("take", "mode", mode, ("clip", "wrap", "raise")) != "raise":
+        indices = engine.cast(integral("take", indices), int64)
+        indices = indices % size if mode == "wrap" else engine.clamp(indices, -size, size - 1)
+    return engine.gather(x, indices, axis)
+
+
+@table.row(function="embedding")
+def embedding(
+    input: Tensor,
+    weight: Tensor,
+    padding_idx: int | None = None,
+    max_norm: float | None = None,
+    norm_type: float = 2.0,
+    scale_grad_by_freq: bool = False,
+) -> Tensor:
+    """The row of `weight` for each index. Row `padding_idx` gets no gradient.
+
+    With `max_norm`, the chosen rows are first scaled down to that norm, in place.
+    """
+    count = with_rank("embedding", weight, 2, 2).shape[0]
+    if max_norm is not None:
+        chosen = engine.stop_gradient(engine.gather(weight, flat(input), 0))
+        excess = chosen - renorm(chosen, norm_type, 0, max_norm)
+        cuts = engine.scatter_update(engine.full_like(weight, 0, None), flat(input), excess)
+        engine.assign_sub(weight, cuts)
+    rows = engine.gather(weight, input, 0)
+    if not is_recording():
+        return rows
+    if scale_grad_by_freq:
+        uses = engine.gather(counted(input % count, count), engine.expand_dims(input, -1), 0)
+        rows = engine.stop_gradient(rows) + (rows - engine.stop_gradient(rows)) / uses
+    if padding_idx is None:
+        return rows
+    padding = _checks.integer("embedding", "padding_idx", padding_idx, -count, count - 1) % count
+    return engine.select(engine.expand_dims(input == padding, -1), engine.stop_gradient(rows), rows)
 
 
 @table.row("GatherD", "gather_elements gather_d", "gather_elements", native=engine.gather_elements)
@@ -83,9 +165,11 @@ def gather_method(self: Tensor, *args: Any, **kwargs: Any) -> Tensor:
 
 
 @table.row(function="index_select", method=True)
-def index_select(input: Tensor, axis: int, index: Tensor) -> Tensor:
+def index_select(
+    input: Tensor, axis: int | None = None, index: Tensor | None = None, *, dim: int | None = None
+) -> Tensor:
     """The slices along `axis` that `index` names."""
-    return engine.gather(input, index, axis)
+    return engine.gather(input, index, axis if dim is None else dim)
 
 
 @table.row("Select", "select where", native=engine.select)
@@ -125,13 +209,21 @@ def nonzero(input: Tensor, *, as_tuple: bool = False) -> Tensor | tuple[Tensor, 
     return engine.unstack(positions, 1) if as_tuple else positions
 
 
+table.direct(
+    engine.nonzero,
+    "",
+    "argwhere",
+    "The int64 position of each element that is not zero, a row each.",
+)
+
+
 @table.row("MaskedSelect", "masked_select", True, native=engine.masked_select)
 def masked_select(input: Tensor, mask: Tensor) -> Tensor:
     """A vector of the elements where `mask` is true. The two broadcast."""
     return engine.masked_select(input, mask)
 
 
-@table.row("Unique", "unique", True, native=engine.unique)
+@table.row("Unique", "unique", native=engine.unique)
 def unique(input: Tensor) -> tuple[Tensor, ...]:
     """The distinct elements in order of first appearance, and each element's place among them.
 

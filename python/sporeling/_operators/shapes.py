@@ -15,6 +15,7 @@ from sporeling._operators.arguments import (
     unpacked,
     unsupported,
 )
+from sporeling._operators.arranging import repeat_interleave
 from sporeling._operators.table import Axes, Shape, Table
 
 table = Table()
@@ -119,10 +120,17 @@ def t(input: Tensor) -> Tensor:
     return engine.transpose(input, None)
 
 
-@table.row("Squeeze", "squeeze", True, attributes="axis", native=engine.squeeze)
+@table.row("Squeeze", "squeeze", attributes="axis", native=engine.squeeze)
 def squeeze(input: Tensor, axis: Axes = ()) -> Tensor:
     """A view without the axes of size 1: all of them, or those among `axis`."""
     return engine.squeeze(input, axis)
+
+
+@table.row(method="squeeze")
+def squeeze_method(self: Tensor, *axes: Any, axis: Axes = None, dim: Axes = None) -> Tensor:
+    """A view without the axes of size 1: all of them, or those among the given ones."""
+    given = axes[0] if len(axes) == 1 else axes or (axis if dim is None else dim)
+    return engine.squeeze(self, given)
 
 
 @table.row(function="flatten")
@@ -196,17 +204,7 @@ def repeat(self: Tensor, *repeats: Shape, axis: int | None = None) -> Tensor:
                 "To repeat each element, pass 'axis'."
             )
         return engine.tile(self, counts)
-    axis = checked_axis("repeat", self, axis)
-    size = self.shape[axis]
-    if len(counts) == 1 and counts[0] > 0:
-        return engine.gather(self, engine.arange(0, size * counts[0], 1, None) // counts[0], axis)
-    counts = list(counts) * size if len(counts) == 1 else counts
-    if len(counts) != size or any(count < 0 for count in counts):
-        raise ValueError(f"For 'repeat', give one count, or {size} of them, and none below 0.")
-    indices: list[int] = []
-    for index, count in enumerate(counts):
-        indices += [index] * count  # An absurd count fails at once.
-    return engine.gather(self, Tensor(indices, "int64"), axis)
+    return repeat_interleave(self, counts[0] if len(counts) == 1 else counts, axis)
 
 
 @table.row("ReverseV2", "reverse", True, attributes="axis", native=engine.flip)

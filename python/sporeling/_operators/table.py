@@ -8,7 +8,7 @@ MindSpore gives an operator's forms different signatures, each signature is a ro
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias, TypeVar
 
-from sporeling._native import Tensor
+from sporeling._native import Function, Tensor
 
 Operand: TypeAlias = Tensor | float | Sequence[Any]
 Axes: TypeAlias = int | Sequence[int] | None
@@ -91,7 +91,7 @@ class Table:
         method: str | bool = True,
         parameters: str = "input",
     ) -> None:
-        """Adds an engine function of one or two operands that needs no Python of its own."""
+        """Adds a function of one or two operands. One of the engine's then runs with no Python."""
 
         def unary(first: Operand) -> Tensor:
             return native(first)
@@ -104,4 +104,5 @@ class Table:
         body.__code__ = body.__code__.replace(co_varnames=names)
         body.__annotations__ = {**dict.fromkeys(names, "Operand"), "return": "Tensor"}
         body.__doc__ = doc
-        self.row(primitive, function, method, native=native)(body)
+        is_native = isinstance(native, Function)
+        self.row(primitive, function, method, native=native if is_native else None)(body)

@@ -8,9 +8,13 @@ from typing import TypeVar
 
 from sporeling import _state
 from sporeling._native import Tensor
-from sporeling._operators import engine
+from sporeling._operators import engine, scatters
 from sporeling._operators.arguments import checked_tensor, unsupported
-from sporeling._operators.arithmetic import add, div, subtract
+from sporeling._operators.arithmetic import add, clamp, div, subtract
+from sporeling._operators.contractions import addmm
+from sporeling._operators.diagonals import fill_diagonal
+from sporeling._operators.selection import masked_fill
+from sporeling._operators.special import erfinv
 from sporeling._operators.table import Operand, Table
 
 _Value = TypeVar("_Value")
@@ -74,8 +78,8 @@ def zero_(self: Tensor) -> Tensor:
 
 
 def _in_place(name: str, compute: Callable[..., Tensor]) -> None:
-    def method(self: Tensor, other: Operand, **options: object) -> Tensor:
-        result = compute(self, other, **options)
+    def method(self: Tensor, *operands: object, **options: object) -> Tensor:
+        result = compute(self, *operands, **options)
         if result.dtype.is_floating_point and not self.dtype.is_floating_point:
             raise TypeError(f"For '{name}_', a {result.dtype} result does not fit in {self.dtype}.")
         return copy_(self, result)
@@ -88,6 +92,26 @@ _in_place("add", add)
 _in_place("sub", subtract)
 _in_place("mul", engine.mul)
 _in_place("div", div)
+_in_place("floor_divide", engine.floor_div)
+_in_place("remainder", engine.floor_mod)
+_in_place("clamp", clamp)
+_in_place("exp", engine.exp)
+_in_place("log", engine.log)
+_in_place("tanh", engine.tanh)
+_in_place("sigmoid", engine.sigmoid)
+_in_place("floor", engine.floor)
+_in_place("sign", engine.sign)
+_in_place("erfinv", erfinv)
+_in_place("addmm", addmm)
+_in_place("masked_fill", masked_fill)
+_in_place("masked_scatter", scatters.masked_scatter)
+_in_place("fill_diagonal", fill_diagonal)
+_in_place("scatter", scatters.scatter)
+_in_place("scatter_add", scatters.scatter_add_method)
+_in_place("index_add", scatters.index_added)
+_in_place("index_copy", scatters.index_copied)
+_in_place("index_fill", scatters.index_fill)
+_in_place("index_put", scatters.index_put)
 
 
 @table.row(method="assign_value")

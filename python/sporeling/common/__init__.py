@@ -8,11 +8,13 @@ from sporeling.common.dtype import *  # noqa: F403
 from sporeling.common.dump import set_dump
 from sporeling.common.parameter import Parameter, ParameterTuple
 from sporeling.common.seed import get_seed, set_seed
+from sporeling.common.sparse_tensor import RowTensor
 from sporeling.common.tensor import Tensor
 
 __all__ = [
     "Parameter",
     "ParameterTuple",
+    "RowTensor",
     "Tensor",
     "dtype",
     "get_seed",

@@ -16,7 +16,6 @@ _new_parameter = Function("new_parameter")
 _set_data = Function("set_data")
 _materialize = Function("materialize")
 _move_to = Function("move_to")
-_reshape = Function("reshape")
 
 _FLAGS = ("requires_grad", "layerwise_parallel", "parallel_optimizer")
 _PLACEHOLDER = "Parameter#"
@@ -117,11 +116,6 @@ class Parameter(Tensor):
     def slices(self) -> list[Tensor]:
         """A copy of what each rank holds. A parameter that is not sharded has one slice."""
         return _native.slices(self)
-
-    def value(self) -> Tensor:
-        """The parameter as a plain tensor, which shares its storage."""
-        view: Tensor = _reshape(self, self.shape)
-        return view
 
     def set_data(self, data: Tensor | float, slice_shape: bool = False) -> Self:
         """Replaces the value, cast to this parameter's dtype. The shape may change."""

@@ -28,6 +28,11 @@ def _reversed_axes(self: Tensor) -> Tensor:
     return engine.transpose(self, None)
 
 
+def _matrices_transposed(self: Tensor) -> Tensor:
+    """A view with the last two axes exchanged, if there are two."""
+    return engine.swapaxes(self, -1, -2) if self.ndim > 1 else _reversed_axes(self)
+
+
 def _array(self: Tensor, dtype: Any = None, copy: bool | None = None) -> Any:
     shared = self.asnumpy()
     array = shared if dtype is None else shared.astype(dtype, copy=False)
@@ -50,6 +55,8 @@ def _attach_members() -> None:
     members: dict[str, object] = {name: row.body for row in ROWS for name in row.methods}
     members.update(
         T=property(_reversed_axes),
+        mT=property(_matrices_transposed),
+        __round__=members["round"],
         numpy=Tensor.asnumpy,
         register_hook=_hooks.register_hook,
         __format__=format_tensor,

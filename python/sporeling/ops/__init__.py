@@ -9,13 +9,14 @@ from sporeling.ops._declared import (
     constexpr,
     prim_attr_register,
 )
-from sporeling.ops.composite import GradOperation
+from sporeling.ops.composite import GradOperation, HyperMap, Map, MultitypeFuncGraph
 from sporeling.ops.functional import *  # noqa: F403
 from sporeling.ops.operations import *  # noqa: F403
 from sporeling.ops.primitive import Primitive
 
 __all__ = ["GradOperation", "Primitive", "composite", "functional", "operations"]
 __all__ += ["PrimitiveWithCheck", "PrimitiveWithInfer", "constexpr", "prim_attr_register"]
+__all__ += ["HyperMap", "Map", "MultitypeFuncGraph"]
 __all__ += functional.__all__
 __all__ += operations.__all__
 

@@ -7,6 +7,7 @@ from sporeling._operators.collectives import ReduceOp as ReduceOp
 from sporeling.ops._classes import classes as _classes
 from sporeling.ops._inputs import GetNext as GetNext
 from sporeling.ops._inputs import _VirtualDataset as _VirtualDataset
+from sporeling.ops._mapping import Partial as Partial
 
 _public = {
     name: primitive
@@ -15,7 +16,7 @@ _public = {
     for name, primitive in _classes(family).items()
 }
 globals().update(_public)
-__all__ = sorted([*_public, "GetNext", "ReduceOp"])
+__all__ = sorted([*_public, "GetNext", "Partial", "ReduceOp"])
 
 if TYPE_CHECKING:
 
