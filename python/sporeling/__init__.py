@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from sporeling import nn, runtime
     from sporeling import parallel as parallel
     from sporeling import train as train
+    from sporeling.parallel.algo_parameter_config import *  # noqa: F403
     from sporeling.train import *  # noqa: F403
 
 # Imported on first use, so that a program pays only for what it needs.
@@ -52,9 +53,9 @@ __all__ += context.__all__
 
 
 def __dir__() -> list[str]:
-    from sporeling import train
+    from sporeling import parallel, train
 
-    return sorted({*__all__, *_LAZY_MODULES, *train.__all__, "__version__"})
+    return sorted({*__all__, *_LAZY_MODULES, *train.__all__, *parallel.__all__, "__version__"})
 
 
 if not TYPE_CHECKING:  # A type checker that saw this would accept every misspelt name.
@@ -65,10 +66,10 @@ if not TYPE_CHECKING:  # A type checker that saw this would accept every misspel
         if name in _LAZY_MODULES:
             return import_module(f"sporeling.{name}")
         if not name.startswith("_"):
-            # As in MindSpore, the names of `train` are top-level names too.
-            train = import_module("sporeling.train")
-            if name in train.__all__:
-                return getattr(train, name)
+            # As in MindSpore, the names of these are top-level names too.
+            for module in map(import_module, ("sporeling.train", "sporeling.parallel")):
+                if name in module.__all__:
+                    return getattr(module, name)
         raise AttributeError(name)
 
 

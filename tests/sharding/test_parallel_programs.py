@@ -338,3 +338,13 @@ def test_the_range_layer_takes_a_strategy():
     steps.range_x.shard(((4,),))
     assert steps().tolist() == np.arange(3, 0, -0.375).tolist()
     assert nn.Range(3)().dtype == ms.int32
+
+
+def test_names_lie_where_programs_look_for_them():
+    from sporeling.nn.wrap.cell_wrapper import PipelineCell
+    from sporeling.parallel.shard import Layout
+
+    assert ms.parallel.__getattr__("nn").Pipeline is PipelineCell
+    assert (Layout, ms.parallel.shard) == (ms.Layout, ms.shard)
+    assert ms.parallel.merge_sliced_parameter is ms.merge_sliced_parameter
+    assert ms.set_algo_parameters is ms.parallel.set_algo_parameters

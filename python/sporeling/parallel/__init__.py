@@ -1,40 +1,48 @@
 """Settings and tools of sharding."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
-from sporeling._layout import Layout
-from sporeling._shard import shard
 from sporeling.parallel.algo_parameter_config import (
     get_algo_parameters,
     reset_algo_parameters,
     set_algo_parameters,
 )
+from sporeling.parallel.shard import Layout, shard
 
+if TYPE_CHECKING:
+    from sporeling.parallel import nn as nn
+    from sporeling.train._sliced_checkpoints import (
+        build_searched_strategy,
+        load_distributed_checkpoint,
+        merge_sliced_parameter,
+        restore_group_info_list,
+    )
 
-def __getattr__(name: str) -> object:
-    """`nn` is imported on first use, since cells import this package."""
-    if name != "nn":
-        raise AttributeError(f"module 'sporeling.parallel' has no attribute {name!r}")
-    from importlib import import_module
-
-    return import_module("sporeling.parallel.nn")
-
-
-__all__ = ["get_algo_parameters", "reset_algo_parameters", "set_algo_parameters"]
-__all__ += ["Layout", "shard"]
-
-_FILE_FUNCTIONS = (
+__all__ = [
+    "Layout",
     "build_searched_strategy",
+    "get_algo_parameters",
     "load_distributed_checkpoint",
     "merge_sliced_parameter",
+    "reset_algo_parameters",
     "restore_group_info_list",
-)
+    "set_algo_parameters",
+    "shard",
+]
 
 
-def __getattr__(name: str) -> Any:
-    """These are imported on first use, since they bring all of `train`."""
-    if name not in _FILE_FUNCTIONS:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from sporeling.train import serialization
+def __dir__() -> list[str]:
+    return [*__all__, "nn"]
 
-    return getattr(serialization, name)
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        """The rest is imported on first use, since cells import this package."""
+        from importlib import import_module
+
+        if name == "nn":
+            return import_module("sporeling.parallel.nn")
+        if name in __all__:
+            return getattr(import_module("sporeling.train._sliced_checkpoints"), name)
+        raise AttributeError(name)

@@ -15,7 +15,10 @@ from sporeling.context import get_auto_parallel_context
 from sporeling.nn.cell import Cell
 from sporeling.nn.optim.optimizer import Optimizer
 from sporeling.nn.wrap.grad_reducer import REPLICATING_MODES, reduce_gradients
+from sporeling.nn.wrap.pipeline import GradAccumulationCell as GradAccumulationCell
 from sporeling.nn.wrap.pipeline import MicroBatched, added, micro_batches, summed
+from sporeling.nn.wrap.pipeline import MicroBatchInterleaved as MicroBatchInterleaved
+from sporeling.nn.wrap.pipeline import PipelineCell as PipelineCell
 from sporeling.nn.wrap.virtual_dataset import VirtualDatasetCellTriple as VirtualDatasetCellTriple
 from sporeling.nn.wrap.virtual_dataset import _VirtualDatasetCell as _VirtualDatasetCell
 from sporeling.ops.composite import GradOperation
