@@ -223,7 +223,7 @@ class GraphCache:
             }
         _compile_files.save_graphs(program)
         if _state.sharded:
-            _services.ask(program, "save_files")
+            _compile_files.save_strategies(program)
 
     def _name(self) -> str:
         owner = getattr(self.function, "__self__", None)

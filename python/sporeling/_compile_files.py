@@ -1,4 +1,4 @@
-"""Writes the stages of a compiled program for `save_graphs`."""
+"""Writes the files that the context asks for when a program is compiled."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from sporeling import _services, context
 from sporeling._native import Program
 
 _graph_numbers = count()
+_described = 0  # The `id` of the program that the strategy file describes.
 
 
 def save_graphs(program: Program) -> None:
@@ -21,6 +22,18 @@ def save_graphs(program: Program) -> None:
     for position, (stage, text) in enumerate(_services.ask(program, "stages")):
         name = f"{position:02}_{stage.replace(' ', '_')}_{graph:04}.ir"
         write_atomically(os.path.join(folder, name), text.encode())
+
+
+def save_strategies(program: Program) -> None:
+    global _described
+    _services.ask(program, "save_files")
+    _described = id(program)
+
+
+def restore_strategies(program: Program) -> None:
+    """Makes the strategy file describe `program` again, if a later compilation has replaced it."""
+    if id(program) != _described and context.get_auto_parallel_context("strategy_ckpt_save_file"):
+        save_strategies(program)
 
 
 def write_atomically(path: str, contents: bytes) -> None:

@@ -128,6 +128,24 @@ def test_the_ranks_checkpoints_join_into_the_trained_weights(tmp_path, level):
     assert_array_equal(fresh.w1.asnumpy(), net.w1.asnumpy())
 
 
+def test_an_evaluation_in_other_layouts_does_not_spoil_the_ranks_checkpoints(tmp_path):
+    shard(strategy_ckpt_save_file=tmp_path / "strategy.ckpt")
+    net, mesh = Net(((1, 2), (2, 4))), ms.Layout((4, 2), ("columns", "rows"))
+    step = nn.TrainOneStepCell(net, nn.Momentum(net.trainable_params(), 0.01, 0.9))
+    step(X)
+    # Its slices have the shapes of the step's, on other ranks.
+    other = ops.MatMul().shard((mesh("None", "rows"), mesh("rows", "columns")))
+    ms.jit(lambda x: other(x, net.w1))(X)
+    files = [tmp_path / f"rank{rank}.ckpt" for rank in range(8)]
+    for rank, path in enumerate(files):
+        ms.set_auto_parallel_context(global_rank=rank)
+        ms.save_checkpoint(step, path, integrated_save=False)
+    strategy = ms.build_searched_strategy(tmp_path / "strategy.ckpt")
+    for name in "w1", "moments.w1":
+        merged = ms.merge_sliced_parameter([ms.load_checkpoint(f)[name] for f in files], strategy)
+        assert_array_equal(merged.asnumpy(), step.parameters_dict()[name].asnumpy(), strict=True)
+
+
 def test_merging_without_a_strategy_and_its_refusals():
     rows = [Parameter(Tensor([[float(rank), 0]]), "w1") for rank in range(3)]
     assert ms.parallel.merge_sliced_parameter(rows).tolist() == [[0, 0], [1, 0], [2, 0]]

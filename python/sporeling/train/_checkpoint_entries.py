@@ -8,7 +8,7 @@ from functools import cache
 from math import prod
 from typing import Any
 
-from sporeling import _checks, _glue, _native
+from sporeling import _checks, _compile_files, _glue, _native
 from sporeling._native import Tensor
 from sporeling.common import dtype
 from sporeling.common.parameter import Parameter
@@ -49,6 +49,9 @@ def _of_cell(
             f"{repeated}. The cell's update_parameters_name() names them by their paths."
         )
     layouts = vars(cell).get("_parameter_layouts", {})
+    graphs = cell._compiled_graphs
+    if not integrated and graphs is not None and graphs.latest is not None:
+        _compile_files.restore_strategies(graphs.latest)
     merges = cell.parallel_parameter_merge_net_dict
     merges.clear()
     entries: list[tuple[str, Content]] = []
@@ -56,17 +59,20 @@ def _of_cell(
         name, merge = parameter.name, _merge(parameter, integrated)
         if name in layouts or merge is not None:
             merges[name] = merge
-        is_uncut = not integrated and name in layouts and parameter.layout is None
-        tensor = _own_slice(parameter, *layouts[name][:2]) if is_uncut else parameter
+        tensor: Tensor = parameter
+        if not integrated and name in layouts:
+            tensor = _own_slice(parameter, *layouts[name][:2])
         entries.append((name, (tensor, merge)))
     return entries
 
 
-def _own_slice(whole: Tensor, matrix: Any, tensor_map: Any) -> Tensor:
-    """`global_rank`'s block of a parameter that is held whole until its program next runs."""
-    if prod(matrix) != _ranks():
-        return whole
-    return _load_tensor(whole, matrix, tensor_map)
+def _own_slice(parameter: Parameter, matrix: Any, tensor_map: Any) -> Tensor:
+    """`global_rank`'s block in the cell's program, though loading or another program, such as an
+    evaluation, may have left the parameter whole or in other slices."""
+    held = parameter.layout
+    if prod(matrix) != _ranks() or (held and [*map(list, held[:2])] == [[*matrix], [*tensor_map]]):
+        return parameter
+    return _load_tensor(parameter, matrix, tensor_map)
 
 
 def _items(source: object) -> list[tuple[str, object]]:
