@@ -6,7 +6,7 @@
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
-use devices::{Result, ShapeText, bail, error};
+use devices::{Result, ShapeText, error};
 use ops::{Builder, Micro, Slice, Span, Typed};
 
 use crate::session::Restore;
@@ -47,9 +47,15 @@ impl Session {
         self.staging.stage.replace(stage)
     }
 
-    /// Micro-batch `index` of `count`.
-    pub fn micro_batch(&self, x: &Value, count: usize, index: usize) -> Result<Value> {
-        self.cut_batch(x, count, |stacked| {
+    /// Micro-batch `index` of `count`, where `x` holds the batches of `joined` ranks in turn.
+    pub fn micro_batch(
+        &self,
+        x: &Value,
+        count: usize,
+        index: usize,
+        joined: usize,
+    ) -> Result<Value> {
+        self.cut_batch(x, count, joined, |stacked| {
             self.apply(Slice::along(stacked.shape(), 1, Span::of(index, 1)), &[stacked])
         })
     }
@@ -59,17 +65,20 @@ impl Session {
         &self,
         x: &Value,
         count: usize,
+        joined: usize,
         pick: impl FnOnce(&Value) -> Result<Value>,
     ) -> Result<Value> {
         let Some((&rows, rest)) = x.shape().split_first().filter(|(rows, _)| **rows % count == 0)
         else {
             let shape = ShapeText(x.shape());
-            bail!(Value, "axis 0 of shape {shape} does not divide into {count} micro-batches");
+            let error =
+                error!(Value, "axis 0 of shape {shape} does not divide into {count} micro-batches");
+            return Err(error.in_operator("MicroBatch"));
         };
         let parallel = self.runtime().context().parallel;
-        let (ranks, rows) = (parallel.stage_ranks(), rows / count);
         let is_spread = self.is_tracing() && parallel.shards() && !parallel.full_batch;
-        let blocks = if is_spread && rows.is_multiple_of(ranks) { ranks } else { 1 };
+        let (ranks, rows) = (if is_spread { parallel.stage_ranks() } else { joined }, rows / count);
+        let blocks = if ranks > 0 && rows.is_multiple_of(ranks) { ranks } else { 1 };
         let stacked = self.reshape(x, &[&[blocks, count, rows / blocks], rest].concat())?;
         self.reshape(&pick(&stacked)?, &[&[rows], rest].concat())
     }
@@ -85,7 +94,8 @@ impl Session {
             return Ok(None);
         }
         let first_id = self.runtime().next_id();
-        let slice = |x| self.cut_batch(x, count, |all| self.apply(Micro::Slice { count }, &[all]));
+        let slice =
+            |x| self.cut_batch(x, count, 1, |all| self.apply(Micro::Slice { count }, &[all]));
         // The slices' own gradients are joined and not summed, so they lie in the loop by id alone.
         let slices = batches.iter().map(slice).collect::<Result<_>>()?;
         self.staging.open.set(Some(MicroLoop { first_id, count }));

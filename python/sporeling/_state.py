@@ -46,6 +46,7 @@ class _Thread(_local):
     recording: Recording | None = None
     scopes: Scopes | None = None  # Set during an iteration of a dump.
     profiled_scopes: Scopes | None = None
+    joined_ranks = 1  # How many ranks' batches lie one below the other in a step's arguments.
 
 
 thread = _Thread()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from sporeling import _checks, _display, _native, context, ops
+from sporeling import _checks, _display, _native, _state, context, ops
 from sporeling._compile import GraphCache
 from sporeling._native import Program, Tensor
 from sporeling._structure import flatten, rebuild
@@ -113,8 +113,12 @@ def _on_one_device(net: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -
     values, given = settings.values, settings.given
     context._change(settings, None)
     try:
+        # Its micro-batches must hold the rows that the ranks' micro-batches hold together.
+        context._change(settings, {"grad_accumulation_step": values["grad_accumulation_step"]})
+        _state.thread.joined_ranks = values["device_num"]
         return GraphCache(net).plan(args, kwargs)
     finally:
+        _state.thread.joined_ranks = 1
         settings.values, settings.given = values, given
         context._change(settings, {})
 

@@ -111,6 +111,53 @@ def test_data_parallel_agrees_if_gradients_are_joined_as_the_loss_is(
     assert ms.get_auto_parallel_context("device_num") == 4
 
 
+def own_rows(ranks, *tensors):
+    ms.set_auto_parallel_context(
+        parallel_mode="data_parallel", device_num=ranks, gradients_mean=True
+    )
+    shards = ms.dataset.NumpySlicesDataset(tensors, num_shards=ranks, shard_id=0, shuffle=False)
+    return next(iter(shards.batch(len(tensors[0]) // ranks)))
+
+
+@pytest.mark.parametrize("by_key", [True, False])
+def test_data_parallel_micro_batches_meet_the_same_rows_on_one_device(rng, by_key):
+    inputs = own_rows(2, *batch(rng))
+    ms.set_auto_parallel_context(grad_accumulation_step=2 if by_key else 1)
+    wrap = (lambda net: net) if by_key else (lambda net: nn.GradAccumulationCell(net, 2))
+    verdict = ms.verify(training(nn.Dense(8, 8, False), nn.SyncBatchNorm(8), wrap=wrap), *inputs)
+    assert verdict.ok, verdict
+
+
+def test_gradients_that_nothing_reduces_are_named(rng):
+    x, _ = own_rows(2, *batch(rng))
+    net = nn.Dense(8, 8)
+    update = nn.SGD(net.trainable_params())
+    gradient = ms.grad(lambda x: net(x).square().mean(), None, update.parameters)
+    for step in gradient, lambda x: update(gradient(x)):
+        assert "DistributedGradReducer" in ms.verify(step, x).first_difference["cause"]
+
+
+def test_a_mean_over_uneven_counts_is_not_blamed_on_gradients_mean(rng):
+    inputs = own_rows(2, batch(rng)[0], Tensor([0, 1] * 7 + [1, 1], ms.int32))
+    step = training(nn.Dense(8, 8), loss=nn.CrossEntropyLoss(ignore_index=0))
+    assert "ignores more labels" in ms.verify(step, *inputs).first_difference["cause"]
+
+
+def test_cross_batch_is_named(rng):
+    shard_over(4)
+    total = ops.ReduceSum().shard(((4, 1),)).add_prim_attr("cross_batch", True)
+    first = ms.verify(lambda x: total(x, 0), batch(rng)[0]).first_difference
+    assert first["operator"] == "ReduceSum" and "cross_batch" in first["cause"]
+
+
+def test_a_step_too_large_to_verify_is_refused_before_its_weights_are_drawn():
+    shard_over(4)
+    net = nn.Dense(1 << 20, 1 << 20)
+    with pytest.raises(MemoryError, match=r"(?s)no room to verify.*sporeling\.explain"):
+        ms.verify(transformer.training(net), transformer.shaped(4, 1 << 20))
+    assert net.bias.has_init
+
+
 def test_data_parallel_batch_norm_is_named(rng):
     ms.set_auto_parallel_context(parallel_mode="data_parallel", device_num=2, gradients_mean=True)
     shards = ms.dataset.NumpySlicesDataset(tuple(batch(rng)), num_shards=2, shard_id=0)

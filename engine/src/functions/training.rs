@@ -16,8 +16,8 @@ pub const FUNCTIONS: &[Function] = &[
         let before = c.session.set_stage(optional_size(c, 0)?);
         Ok(before.map_or(Arg::None, |stage| Arg::Scalar(Scalar::Int(stage as i64))))
     }),
-    function("micro_batch", "x count index", |c| {
-        c.give(c.session.micro_batch(&c.value(0)?, micro_count(c)?, c.size(2)?)?)
+    function("micro_batch", "x count index joined", |c| {
+        c.give(c.session.micro_batch(&c.value(0)?, micro_count(c)?, c.size(2)?, c.size(3)?)?)
     }),
     function("open_micro_loop", "batches count", |c| {
         let slices = c.session.open_micro_loop(&c.listed_values(0)?, micro_count(c)?)?;

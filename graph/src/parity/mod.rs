@@ -5,6 +5,7 @@
 //! the ranks had, and holds it to its own rounding. Then the real run's results are held to one
 //! device's, with as much slack as rounding alone is seen to cause in each.
 
+mod blame;
 mod evaluate;
 mod gap;
 mod operators;
@@ -16,7 +17,8 @@ use devices::{Array, Result, Source, error};
 use eager::{Data, ParallelMode, Phase, Session, Tensor, Value};
 
 use crate::ir::{Id, Node, Role};
-use crate::{Graph, Program, micro};
+use crate::report::words;
+use crate::{Graph, Program, cost, micro};
 use evaluate::{Values, evaluate, nudged};
 pub use gap::{Gap, Tolerance};
 use gap::{Slack, blocks, distance, magnitude};
@@ -78,8 +80,9 @@ pub fn check_parity(
             parallel.mode.name()
         ));
     }
-    let _untouched = Untouched::keep(session, &[sharded, single])?;
     let (global, repeats) = micro::unroll_mapped(&single.program.traced)?;
+    check_room(session, &global)?;
+    let _untouched = Untouched::keep(session, &[sharded, single])?;
     let (inputs, stepwise);
     if parallel.shards() {
         let (local, copies) = operators::shard_unrolled(sharded.program, &global, &repeats)?;
@@ -93,7 +96,7 @@ pub fn check_parity(
         |inputs: &[Array]| evaluate(session, &global, inputs.iter().cloned().map(Data::Array), 1);
     let (values, nudged) = (run(&inputs)?, run(&nudged(session.machine(), &inputs)?)?);
     let reference = Reference { session, graph: &global, values, nudged, tolerance };
-    let mut stepwise = match parallel.shards() {
+    let stepwise = match parallel.shards() {
         true => stepwise,
         false => {
             let own = micro::unroll(&sharded.program.traced)?;
@@ -104,11 +107,26 @@ pub fn check_parity(
     };
     let real = Rehearsal::of(session, sharded)?;
     let tensors = reference.compare(single, &real, &stepwise, !parallel.shards())?;
-    if !parallel.shards() && stepwise.fault.is_none() {
-        stepwise.fault = operators::blame_reduction(sharded.program, &tensors);
-    }
+    let first_fault = stepwise.fault.or_else(|| blame::blame(sharded.program, &tensors));
     let (ranks, operators_checked) = (parallel.device_num, stepwise.checked);
-    Ok(Parity { ranks, operators_checked, first_fault: stepwise.fault, tensors })
+    Ok(Parity { ranks, operators_checked, first_fault, tensors })
+}
+
+/// Refuses a check for which this machine could not even hold one device's two runs.
+fn check_room(session: &Session, graph: &Graph) -> Result<()> {
+    let makers = graph.nodes.iter().filter(|node| !cost::is_free(&node.op));
+    let made = makers.flat_map(|node| &node.outputs).map(|&id| graph.types[id].bytes() as u64);
+    let needed = made.fold(0, u64::saturating_add).saturating_mul(2);
+    let left = session.machine().memory_left() as u64;
+    if needed <= left {
+        return Ok(());
+    }
+    let (needed, left) = (words::size(needed), words::size(left));
+    let help = format!(
+        "keeping every value takes at least {needed}, and only {left} are left; verify a smaller \
+         model, or see this one's plan with sporeling.explain"
+    );
+    Err(error!(Memory, "this machine has no room to verify the step").with_help(help))
 }
 
 impl Fault {

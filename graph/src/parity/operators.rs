@@ -7,7 +7,7 @@ use ops::{Op, Operator, Typed};
 
 use super::evaluate::{Values, elementwise, evaluate, run_node};
 use super::gap::{Gap, Tolerance, blocks_in, magnitude, rounding, row_blocks};
-use super::{Compared, Fault, Reference};
+use super::{Fault, Reference};
 use crate::ir::{Id, Node};
 use crate::micro::{self, Repeats};
 use crate::{Graph, Program, shard, training};
@@ -16,10 +16,6 @@ const MEAN_OF_SUMS: &str = "gradients_mean=True divides each weight's gradient b
     replicas, though in this mode it is already that of the whole batch";
 const REPEATED_LOSS: &str =
     "loss_repeated_mean=False multiplies the gradients by the number of the loss's replicas";
-const SUMMED: &str = "gradients_mean=False adds up the ranks' gradients, which suits a loss that \
-    is a sum; a loss that is a mean needs gradients_mean=True";
-const AVERAGED: &str = "gradients_mean=True averages the ranks' gradients, which suits a loss \
-    that is a mean; a loss that is a sum needs gradients_mean=False";
 const OWN_BATCH: &str = "in data_parallel, an operator sees only its own rank's batch";
 
 #[derive(Default)]
@@ -207,12 +203,4 @@ pub(super) fn check_replicated(
         }
     }
     Ok(found)
-}
-
-/// If the forward pass agrees and the weights do not, the gradients were joined in the wrong way.
-pub fn blame_reduction(program: &Program, tensors: &[Compared]) -> Option<Fault> {
-    let updated = tensors.iter().find(|tensor| tensor.kind == "updated" && tensor.gap.differs())?;
-    let node = program.traced.nodes.iter().find(|node| matches!(node.op, Op::Communicate(_)))?;
-    let cause = if program.context().parallel.gradients_mean { AVERAGED } else { SUMMED };
-    Some(Fault::new(node, updated.gap.clone(), Some(cause)))
 }

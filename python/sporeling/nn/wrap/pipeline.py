@@ -137,9 +137,9 @@ def _printing_for_each(count: int) -> Iterator[None]:
 
 
 def micro_batches(inputs: tuple[Any, ...], count: int) -> Iterator[tuple[Any, ...]]:
-    batches = _batches_in(inputs)
+    batches, joined = _batches_in(inputs), _state.thread.joined_ranks
     for index in range(count):
-        yield _with_batches(inputs, [_micro_batch(batch, count, index) for batch in batches])
+        yield _with_batches(inputs, [_micro_batch(x, count, index, joined) for x in batches])
 
 
 def added(results: Iterable[Any]) -> Any:
