@@ -36,6 +36,7 @@ pub fn report(report: &Report) -> Json {
         "memory": memory(report.memory()),
         "memory_capacity": parallel.search.cluster.memory,
         "estimate": estimate(&report.estimate),
+        "saved_by_propagation": report.saved_by_propagation,
     });
     // `json!` would copy these long lists.
     all["stages"] = stages.collect();

@@ -16,7 +16,7 @@ use crate::compiled::Miss;
 use crate::ir::Output;
 use crate::observe::ObservedRun;
 use crate::plan::Access;
-use crate::report::advise;
+use crate::report::{advise, saved_by_propagation};
 use crate::{
     Graph, ParameterReport, Report, micro, passes, phases, protobuf, shard, strategies, training,
 };
@@ -96,7 +96,9 @@ impl Program {
     pub fn explain(&self) -> Result<Report> {
         let report = self.report()?;
         let judge = |candidate| report_on(candidate, &self.runtime, self.context);
-        Ok(Report { advice: advise(&self.traced, &report, &judge)?, ..report })
+        let advice = advise(&self.traced, &report, &judge)?;
+        let saved_by_propagation = saved_by_propagation(&self.traced, &report, &judge)?;
+        Ok(Report { advice, saved_by_propagation, ..report })
     }
 
     /// The graph, in the schema of `graph.proto`.
@@ -292,12 +294,19 @@ fn compile(
 ) -> Result<Code> {
     let Parallel { device_num, global_rank, .. } = context.parallel;
     if global_rank >= device_num && context.parallel.mode != ParallelMode::StandAlone {
-        bail!(Runtime, "global_rank is {global_rank}, but there are only {device_num} ranks");
+        bail!(
+            Runtime,
+            "the context's global_rank is {global_rank}, but there are only {device_num} ranks"
+        );
     }
     if context.parallel.full_batch
         && matches!(context.parallel.mode, ParallelMode::Data | ParallelMode::Hybrid)
     {
-        bail!(Runtime, "full_batch=True has no meaning in {}", context.parallel.mode.name());
+        bail!(
+            Runtime,
+            "the setting full_batch=True has no meaning in {}",
+            context.parallel.mode.name()
+        );
     }
     let stages = context.parallel.stages();
     if !device_num.is_multiple_of(stages) {

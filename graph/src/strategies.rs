@@ -46,9 +46,10 @@ fn operators(graph: &Graph, ranks: usize) -> Vec<(usize, Option<String>)> {
 }
 
 /// Whether it only serves an operator that the user called.
-fn is_part(op: &Op) -> bool {
+pub(crate) fn is_part(op: &Op) -> bool {
     use Op::*;
-    matches!(op, WrapIndices(_) | ChannelMoment(_) | MovingAverage(_) | Random(_) | Guard(_))
+    matches!(op, WrapIndices(_) | ChannelMoment(_) | MovingAverage(_) | Guard(_))
+        || matches!(op, Random(_) | RandomBlock(_))
 }
 
 fn is_json(path: &Path) -> bool {

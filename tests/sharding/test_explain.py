@@ -73,6 +73,47 @@ def test_memory_is_divided_by_its_use(level, weights, state):
     assert memory["gradients"] == (whole / 8 if level else whole)
 
 
+@pytest.mark.parametrize("mode", ["semi_auto_parallel", "data_parallel"])
+@pytest.mark.parametrize(("level", "share"), [(None, 1), ("level1", 1), ("level2", 1 / 8)])
+def test_the_running_sums_of_micro_batches_count_as_gradients(mode, level, share):
+    ms.set_auto_parallel_context(
+        parallel_mode=mode,
+        device_num=8,
+        gradients_mean=True,
+        grad_accumulation_step=3,
+        enable_parallel_optimizer=bool(level),
+        parallel_optimizer_config={"optimizer_level": level or "level1"},
+    )
+    net = nn.SequentialCell([nn.Dense(1024, 1024, has_bias=False) for _ in range(4)])
+    memory = ms.explain(training(net), shaped(3, 1024)).to_dict()["memory"]
+    assert memory["gradients"] == share * 16 * MIB
+
+
+@pytest.mark.parametrize("mode", ["semi_auto_parallel", "data_parallel"])
+def test_the_parallel_optimizers_collectives_say_so_and_share_their_rows(mode):
+    ms.set_auto_parallel_context(
+        parallel_mode=mode,
+        device_num=4,
+        enable_parallel_optimizer=True,
+        parallel_optimizer_config={"optimizer_level": "level3"},
+    )
+    net = nn.SequentialCell([nn.Dense(4 * n, 4 * n + 4) for n in range(1, 6)])
+    plan = ms.explain(training(net), shaped(2, 4))
+    gathers = [c for c in plan.to_dict()["collectives"] if c["kind"] == "AllGather"]
+    assert {c["reason"] for c in gathers} == {"gathers a weight that the parallel optimizer cut"}
+    (row,) = [row for row in str(plan).splitlines() if "ReduceScatter" in row]
+    assert row.startswith("10 ") and "the part of a gradient that it updates" in row
+
+
+def test_the_text_lists_the_users_operators_and_not_a_ranks_steps_in_them():
+    use(4)
+    pick, drop, table = ops.Gather().shard(((4, 1), (1,))), ops.Dropout(0.5), shaped(64, 8)
+    softmax = ops.Softmax().shard((ms.Layout((4,), ("x",))("None", "x"),))
+    text = str(ms.explain(lambda at: softmax(drop(pick(table, at, 0))[0]), ops.arange(8)))
+    (rows,) = [part for part in text.split("\n\n") if "forward operator" in part]
+    assert [row.split()[0] for row in rows.splitlines()[1:]] == ["Gather", "Dropout", "Softmax"]
+
+
 def test_adams_bias_correction_belongs_to_the_update():
     operators = ms.explain(training(nn.Dense(4, 4)), shaped(2, 4)).to_dict()["operators"]
     assert [op["name"] for op in operators if op["phase"] == "forward"] == ["MatMul"]
@@ -128,6 +169,19 @@ def test_following_the_advice_removes_the_redistribution_and_saves_what_it_said(
     assert found == {"AllReduce"} and after["advice"] == []
     saved = before["estimate"]["seconds"] - after["estimate"]["seconds"]
     assert advice["saved_seconds"] == pytest.approx(saved)
+
+
+def test_propagation_is_advised_with_what_it_saves():
+    def plan(**settings):
+        use(8, **settings)
+        return ms.explain(training(Chain()), shaped(4096, 512))
+
+    before, after = plan(), plan(sharding_propagation=True).to_dict()
+    saved = before.to_dict()["estimate"]["seconds"] - after["estimate"]["seconds"]
+    assert before.to_dict()["saved_by_propagation"] == pytest.approx(saved) and saved > 0
+    assert "sharding_propagation=True" in str(before)
+    assert "sharding_propagation=True" in before._repr_html_()
+    assert after["saved_by_propagation"] is None
 
 
 def test_one_piece_of_advice_serves_every_layer():

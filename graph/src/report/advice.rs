@@ -7,14 +7,14 @@ use std::sync::Arc;
 
 use devices::ranks::{Cut, Layout};
 use devices::{Result, Source, TensorType};
-use eager::{Phase, Strategy};
+use eager::{ParallelMode, Phase, Strategy};
 use ops::{Dims, Op, Operator};
 
 use super::words::{folded, without_numbers};
 use super::{CollectiveReport, Judge, Report};
 use crate::Graph;
 use crate::ir::{Id, Node};
-use crate::shard::{Cause, Pin, Reason, Rule, reshape};
+use crate::shard::{Cause, Pin, Reason, Rule, reshape, search};
 
 /// A change is costly if it takes this share of the step. Its gradient's takes about as much again.
 const COSTLY: f64 = 0.005;
@@ -103,6 +103,28 @@ pub fn advise(traced: &Graph, report: &Report, judge: Judge) -> Result<Vec<Advic
     Ok(all)
 }
 
+/// The seconds saved if the user's strategies spread, in place of the defaults between them.
+pub fn saved_by_propagation(traced: &Graph, report: &Report, judge: Judge) -> Result<Option<f64>> {
+    let (mut parallel, before) = (report.context.parallel, report.estimate.seconds());
+    let changes = Adviser { traced, report, judge, trials_left: 0 }.changes(report);
+    let moving: f64 = changes.iter().map(Change::seconds).sum();
+    if parallel.mode == ParallelMode::Auto
+        || parallel.search.propagates
+        || moving <= COSTLY * before
+    {
+        return Ok(None);
+    }
+    parallel.search.propagates = true;
+    let after = judge(search::pin(traced.clone(), &parallel, judge)?)?;
+    let saved = before - after.estimate.seconds();
+    Ok((saved > COSTLY * before && after.memory().peak() <= memory_limit(report)).then_some(saved))
+}
+
+/// Advice must not make a plan that fits too large, nor one that does not fit larger.
+fn memory_limit(report: &Report) -> u64 {
+    report.memory().peak().max(report.context.parallel.search.cluster.memory)
+}
+
 impl Change<'_> {
     fn seconds(&self) -> f64 {
         self.collectives.iter().map(|collective| collective.place.seconds).sum()
@@ -146,8 +168,6 @@ impl<'a> Adviser<'a> {
     fn remove(&mut self, change: &Change, side: Side) -> Result<Option<(Vec<Suggestion>, Report)>> {
         let known: Vec<Key> =
             self.changes(self.report).iter().map(|c| self.key(c.reason)).collect();
-        let limit =
-            self.report.memory().peak().max(self.report.context.parallel.search.cluster.memory);
         let (mut suggestions, mut reason) = (Vec::<Suggestion>::new(), change.reason.clone());
         let mut best: Option<(usize, Report)> = None;
         while suggestions.len() < LONGEST_CHAIN && self.trials_left > 0 {
@@ -169,7 +189,7 @@ impl<'a> Adviser<'a> {
             let to_beat = best.as_ref().map_or(self.report, |(_, best)| best).estimate.seconds();
             if is_gone
                 && after.estimate.seconds() < to_beat * 0.999
-                && after.memory().peak() <= limit
+                && after.memory().peak() <= memory_limit(self.report)
             {
                 best = Some((suggestions.len(), after));
             }

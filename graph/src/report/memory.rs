@@ -2,19 +2,19 @@
 
 use std::fmt;
 
-use devices::{Source, TensorType};
+use devices::{Binary, Source, TensorType};
 use eager::Phase;
-use ops::{Form, Operator};
+use ops::{Form, Micro, Op, Operator};
 
 use super::words;
 use crate::Graph;
-use crate::ir::{Id, Input, Role};
+use crate::ir::{Id, Input, Node, Role};
 
 /// Bytes, which add up to the peak.
 #[derive(Clone, Default)]
 pub struct Memory {
     pub weights: u64,
-    /// The weights' gradients, as they wait for the update.
+    /// The weights' gradients, as they are added up over micro-batches or wait for the update.
     pub gradients: u64,
     pub optimizer_state: u64,
     /// All else: arguments, what the backward pass keeps, working memory and results.
@@ -55,6 +55,39 @@ pub(super) fn purposes(graph: &Graph) -> Vec<Option<Purpose>> {
     graph.inputs.iter().map(purpose).collect()
 }
 
+/// The running sums of the micro-batches' gradients, or the finished gradients if those take more.
+fn gradient_bytes<'a>(graph: &Graph, nodes: impl Iterator<Item = &'a Node>) -> u64 {
+    let (uses, count) = (graph.use_counts(), graph.types.len());
+    // For each value that is a gradient of something, the one whose memory it lies in.
+    let mut bases: Vec<Option<Id>> = vec![None; count];
+    let (mut is_sum, mut is_finished) = (vec![false; count], vec![false; count]);
+    for node in nodes.filter(|node| node.origin.phase != Phase::Forward) {
+        let is_spent = |&id: &Id| bases[id].is_some() && uses[id] == 1;
+        // In the data-parallel mode, gradients are added and reduced after the backward pass.
+        let is_late = node.origin.phase == Phase::Update;
+        let adds = matches!(node.op, Op::Binary(Binary::Add)) && node.inputs.iter().all(is_spent);
+        let reduces = matches!(node.op, Op::Communicate(_) | Op::Cast(_) | Op::Binary(Binary::Div))
+            && is_spent(&node.inputs[0]);
+        if matches!(node.op.form(), Form::View) {
+            bases[node.outputs[0]] = bases[node.inputs[0]];
+        } else if is_late && !adds && !reduces {
+            node.inputs.iter().filter_map(|&id| bases[id]).for_each(|id| is_finished[id] = true);
+        } else {
+            node.outputs.iter().for_each(|&id| bases[id] = Some(id));
+            if (is_late && adds) || matches!(node.op, Op::Micro(Micro::Sum { .. })) {
+                node.inputs.iter().for_each(|&id| is_sum[id] = false);
+                is_sum[node.outputs[0]] = true;
+            }
+        }
+    }
+    graph.outputs.iter().filter_map(|y| bases[y.id]).for_each(|id| is_finished[id] = true);
+    let total = |chosen: Vec<bool>| -> u64 {
+        let types = graph.types.iter().zip(chosen).filter(|(_, is_chosen)| *is_chosen);
+        types.map(|(ty, _)| ty.bytes() as u64).sum()
+    };
+    total(is_sum).max(total(is_finished))
+}
+
 impl Memory {
     pub fn peak(&self) -> u64 {
         self.weights + self.gradients + self.optimizer_state + self.activations
@@ -81,24 +114,7 @@ impl Memory {
                 None => {}
             }
         }
-        // For each value that the backward pass made, the one whose memory it lies in.
-        let mut bases: Vec<Option<Id>> = vec![None; graph.types.len()];
-        let mut is_gradient = vec![false; graph.types.len()];
-        for node in nodes() {
-            match (node.origin.phase, node.op.form()) {
-                (Phase::Forward, _) => {}
-                (_, Form::View) => bases[node.outputs[0]] = bases[node.inputs[0]],
-                (Phase::Backward, _) => node.outputs.iter().for_each(|&id| bases[id] = Some(id)),
-                (Phase::Update, _) => {
-                    node.inputs
-                        .iter()
-                        .filter_map(|&id| bases[id])
-                        .for_each(|id| is_gradient[id] = true);
-                }
-            }
-        }
-        graph.outputs.iter().filter_map(|y| bases[y.id]).for_each(|id| is_gradient[id] = true);
-        let gradients: u64 = (0..is_gradient.len()).filter(|&id| is_gradient[id]).map(bytes).sum();
+        let gradients = gradient_bytes(graph, nodes());
         let rest = peak.saturating_sub(memory.peak());
         memory.gradients = gradients.min(rest);
         memory.activations = rest - memory.gradients;

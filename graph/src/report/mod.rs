@@ -18,8 +18,9 @@ use rustc_hash::FxHashSet;
 
 use crate::ir::{Input, Node, Role};
 use crate::shard::{Cause, Reason};
+use crate::strategies::is_part;
 use crate::{Graph, cost};
-pub use advice::{Advice, advise};
+pub use advice::{Advice, advise, saved_by_propagation};
 pub use estimate::Estimate;
 pub use memory::Memory;
 use memory::Purpose;
@@ -37,6 +38,8 @@ pub struct Report {
     pub operators: Vec<OperatorReport>,
     pub collectives: Vec<CollectiveReport>,
     pub advice: Vec<Advice>,
+    /// The seconds that `sharding_propagation` would save, if that is worth saying.
+    pub saved_by_propagation: Option<f64>,
 }
 
 pub struct StageReport {
@@ -73,6 +76,8 @@ pub struct OperatorReport {
     pub strategy: Option<Arc<Strategy>>,
     /// As one rank holds them.
     pub outputs: Vec<TensorType>,
+    /// The user's operator that it stands for, unless it is only a step in a rank's share of one.
+    called: Option<&'static str>,
 }
 
 pub struct CollectiveReport {
@@ -89,6 +94,8 @@ pub struct CollectiveReport {
     pub reason: String,
     /// The sharder's own account, if it made this collective.
     inserted: Option<Arc<Reason>>,
+    /// Whether it carries weights or their gradients, so that most weights have one like it.
+    serves_update: bool,
 }
 
 /// A part of a step that the ranks of one stage run.
@@ -160,9 +167,16 @@ impl Report {
     pub(crate) fn new(context: Context, parts: &Parts) -> Self {
         let (estimate, stages) = parts.stages(&context);
         let parameters = ParameterReport::all(parts.whole);
-        let (operators, collectives, advice) = Default::default();
-        let mut report =
-            Self { context, stages, estimate, parameters, operators, collectives, advice };
+        let mut report = Self {
+            context,
+            stages,
+            estimate,
+            parameters,
+            operators: Vec::new(),
+            collectives: Vec::new(),
+            advice: Vec::new(),
+            saved_by_propagation: None,
+        };
         let mut positions = 0..;
         for piece in &parts.pieces {
             for (node, position) in piece.graph.nodes.iter().zip(&mut positions) {
@@ -196,13 +210,15 @@ impl Report {
                 let [input, output] = [node.inputs[0], node.outputs[0]].map(|id| types[id].clone());
                 let ranks = &self.stages[piece.stage].ranks;
                 let all = || format!("among {} to {}", ranks.start, ranks.end - 1);
+                let for_update = reason_in_update(&self.context, node, collective);
                 self.collectives.push(CollectiveReport {
                     place,
                     kind: collective.kind(),
                     group_size: collective.group_size(),
                     group: collective.group().map_or_else(all, |g| words::members(g, ranks.start)),
                     bytes: collective.bytes_sent(&input) as u64 * piece.repeats as u64,
-                    reason: reason(&self.context, node, collective),
+                    reason: for_update.map_or_else(|| reason(node), String::from),
+                    serves_update: for_update.is_some(),
                     inserted: node.reason.clone(),
                     input,
                     output,
@@ -215,6 +231,10 @@ impl Report {
                 device: node.device,
                 strategy: node.strategy.clone(),
                 outputs: node.outputs.iter().map(|&id| types[id].clone()).collect(),
+                called: match self.context.parallel.shards() {
+                    true => (node.strategy.is_some() && !is_part(op)).then_some(node.label),
+                    false => Some(op.name()),
+                },
             }),
         }
     }
@@ -234,6 +254,7 @@ impl Report {
             output: ty.clone(),
             reason: format!("passes {what} to another stage"),
             inserted: None,
+            serves_update: false,
         });
     }
 }
@@ -246,34 +267,48 @@ impl Piece<'_> {
     }
 }
 
-fn reason(context: &Context, node: &Node, collective: &Collective) -> String {
-    let phase = node.origin.phase;
-    if let Some(reason) = &node.reason {
-        let gradient = reason.producer.as_ref().filter(|by| by.origin.phase == Phase::Backward);
-        // The operators that a gradient is made of mean little to those who wrote the forward one.
-        let Some(operator) = gradient.and_then(|by| by.origin.operator) else {
-            return reason.to_string();
+fn reason(node: &Node) -> String {
+    let Some(reason) = &node.reason else {
+        return match node.origin.phase {
+            Phase::Backward => "it is the gradient of a collective that the program calls".into(),
+            _ => "the program calls it".into(),
         };
-        let Reason { from, to, .. } = &**reason;
-        return match reason.cause {
-            Cause::Finishes => format!("adds up the ranks' parts of a gradient of {operator}"),
-            Cause::Moves => format!("moves a gradient of {operator} from {from} to {to}"),
-            Cause::Serves => format!("the gradient of {operator} works across a cut axis"),
-        };
+    };
+    let gradient = reason.producer.as_ref().filter(|by| by.origin.phase == Phase::Backward);
+    // The operators that a gradient is made of mean little to those who wrote the forward one.
+    let Some(operator) = gradient.and_then(|by| by.origin.operator) else {
+        return reason.to_string();
+    };
+    let Reason { from, to, .. } = &**reason;
+    match reason.cause {
+        Cause::Finishes => format!("adds up the ranks' parts of a gradient of {operator}"),
+        Cause::Moves => format!("moves a gradient of {operator} from {from} to {to}"),
+        Cause::Serves => format!("the gradient of {operator} works across a cut axis"),
     }
-    match (context.parallel.shards(), collective, phase) {
-        (false, _, Phase::Forward) => "the program calls it",
-        (false, _, Phase::Backward) => "it is the gradient of a collective that the program calls",
-        (true, Collective::AllGather { .. }, _) => {
-            "gathers a weight that the parallel optimizer cut"
+}
+
+/// Why a reducer of gradients or the parallel optimizer made the collective, if one of them did.
+fn reason_in_update(
+    context: &Context,
+    node: &Node,
+    collective: &Collective,
+) -> Option<&'static str> {
+    // What the compiler adds is labelled with the operator that it serves.
+    let is_called = !context.parallel.shards() && node.label == collective.kind();
+    let is_late = node.origin.phase == Phase::Update;
+    match collective {
+        _ if node.reason.is_some() => None,
+        Collective::AllReduce { .. } if is_late && node.label != collective.kind() => {
+            Some("joins a reduction over the parallel optimizer's shards")
         }
-        (true, Collective::ReduceScatter { .. }, _) => {
-            "gives each rank the part of a gradient that it updates"
+        Collective::AllReduce { .. } if is_late || !is_called => {
+            Some("adds up the ranks' parts of the weights' gradients")
         }
-        (_, Collective::AllReduce { .. }, _) => {
-            "adds up the ranks' parts of the weights' gradients"
+        _ if is_called => None,
+        Collective::AllGather { .. } => Some("gathers a weight that the parallel optimizer cut"),
+        Collective::ReduceScatter { .. } => {
+            Some("gives each rank the part of a gradient that it updates")
         }
-        _ => "the update needs it",
+        _ => None,
     }
-    .into()
 }

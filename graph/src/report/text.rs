@@ -6,7 +6,7 @@ use devices::{ShapeText, TensorType};
 use eager::{Cluster, Context, Phase};
 
 use super::words::{count, duration, folded, line, size, without_numbers};
-use super::{Advice, Estimate, Place, Report};
+use super::{Advice, CollectiveReport, Estimate, Place, Report};
 
 /// Longer tables are cut short.
 const MOST_ROWS: usize = 48;
@@ -16,6 +16,16 @@ type Row = Vec<String>;
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.summary(f)?;
+        if let Some(saved) = self.saved_by_propagation.map(duration) {
+            write!(
+                f,
+                "\n\nAdvice   Operators with no strategy cut the batch, so layouts change around yours."
+            )?;
+            write!(
+                f,
+                "\n         sharding_propagation=True would save an estimated {saved} a step."
+            )?;
+        }
         self.advice.iter().try_for_each(|advice| write!(f, "\n\n{advice}"))?;
         if self.stages.len() > 1 {
             self.stage_table(f)?;
@@ -103,38 +113,49 @@ impl Report {
     fn collective_table(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let alike = folded(&self.collectives, |c| {
             let origin = &c.place.origin;
-            (c.kind, origin.phase, c.group_size, &c.input, &c.output, &origin.source, &c.reason)
+            let own = (!c.serves_update).then_some((&c.input, &c.output, &origin.source));
+            (c.kind, origin.phase, c.group_size, own, &c.reason)
         });
         let rows = alike.iter().map(|all| {
             let first = all[0];
-            let change = match first.input == first.output {
-                true => shape(&first.input),
-                false => format!("{} -> {}", shape(&first.input), shape(&first.output)),
+            let shared = |cell: fn(&CollectiveReport) -> String| {
+                let text = cell(first);
+                if all.iter().all(|c| cell(c) == text) { text } else { "several".into() }
             };
+            let change = shared(|c| match c.input == c.output {
+                true => shape(&c.input),
+                false => format!("{} -> {}", shape(&c.input), shape(&c.output)),
+            });
             let mut row = self.counted(all.iter().map(|c| &c.place));
             row.extend([first.kind.into(), first.place.origin.phase.name().into()]);
-            row.extend([
-                first.group_size.to_string(),
-                size(first.bytes / first.place.repeats as u64),
-            ]);
-            row.extend([change, line(first.place.origin.source.as_ref()), first.reason.clone()]);
+            row.extend([first.group_size.to_string(), size(all.iter().map(|c| c.bytes).sum())]);
+            let at = shared(|c| line(c.place.origin.source.as_ref()));
+            row.extend([change, at, first.reason.clone()]);
             row
         });
-        let headings = ["collective", "phase", "ranks", "sends", "a rank's slice", "line", "why"];
-        table(f, &[&["stage", "times"], &headings[..]].concat(), rows.collect())
+        let headings = ["collective", "phase", "ranks", "in all", "a rank's slice", "line", "why"];
+        table(f, &[&["stage", "times"], &headings[..]].concat(), rows.collect())?;
+        if self.collectives.iter().any(|c| c.reason.contains('@')) {
+            write!(
+                f,
+                "\nIn a layout, n@s cuts an axis n ways, and rank r holds block r // s % n."
+            )?;
+        }
+        Ok(())
     }
 
     fn operator_table(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let forward = self.operators.iter().filter(|op| op.place.origin.phase == Phase::Forward);
-        let alike = folded(forward.filter(|op| op.name != "Reshape"), |op| {
-            (op.name, &op.strategy, &op.outputs, op.device, &op.place.origin.source)
-        });
+        let alike =
+            folded(forward.filter(|op| op.name != "Reshape" && op.called.is_some()), |op| {
+                (op.called, &op.strategy, &op.outputs, op.device, &op.place.origin.source)
+            });
         let rows = alike.iter().map(|all| {
             let first = all[0];
             let cuts = first.strategy.as_ref().map(|strategy| strategy.to_string());
             let device = Some(first.device).filter(|device| *device != self.context.device);
             let mut row = self.counted(all.iter().map(|op| &op.place));
-            row.extend([first.name.into(), cuts.unwrap_or_default()]);
+            row.extend([first.called.unwrap_or(first.name).into(), cuts.unwrap_or_default()]);
             row.push(first.outputs.first().map(shape).unwrap_or_default());
             row.push(device.map(|device| device.to_string()).unwrap_or_default());
             row.push(line(first.place.origin.source.as_ref()));

@@ -230,7 +230,12 @@ impl Checker<'_, '_> {
         let noun = if shapes.len() == 1 { "shape" } else { "shapes" };
         let (strategy, shapes) = (ShapeText(strategy), shapes.join(" and "));
         let help = match self.suggestion() {
+            Some(working) if self.ranks == 1 => format!(
+                "set device_num with set_auto_parallel_context; on one rank, {} would work",
+                ShapeText(&working)
+            ),
             Some(working) => format!("{} would work on {} ranks", ShapeText(&working), self.ranks),
+            None if self.primitive == "Reshape" => "shard the operators around it".into(),
             None => "give it a Layout for each input, or shard the operators around it".into(),
         };
         error!(Runtime, "the strategy {strategy} does not fit {noun} {shapes}: {cause}")

@@ -31,7 +31,8 @@ def heading(report: Record) -> list[str]:
 
 
 def draw(report: Record) -> list[str]:
-    return [_totals(report), _shares(report), _stages(report), *map(_advice, report["advice"])]
+    advice = [_propagation(report["saved_by_propagation"]), *map(_advice, report["advice"])]
+    return [_totals(report), _shares(report), _stages(report), *advice]
 
 
 def _totals(report: Record) -> Html:
@@ -121,11 +122,24 @@ def _advice(advice: Record) -> Html:
         )
         for each in advice["annotations"]
     )
+    return _advising(
+        f"{words.place(advice['source'])} sends {words.size(advice['bytes'])} by {kinds}, which "
+        f"{advice['reason']}. To remove that, and save an estimated {saved} a step:",
+        *lines,
+    )
+
+
+def _propagation(saved: float | None) -> str:
+    if saved is None:
+        return ""
+    setting = span(MONO, "sharding_propagation=True")
+    return _advising(setting, f" would save an estimated {words.duration(saved)} a step.")
+
+
+def _advising(*parts: str) -> Html:
     return div(
         f"border-left:3px solid {markup.tint(markup.GOLD, 1)};padding:4px 10px;max-width:760px;"
         f"background-color:{markup.tint(markup.GOLD, 0.1)}",
         span(BOLD, "Advice "),
-        f"{words.place(advice['source'])} sends {words.size(advice['bytes'])} by {kinds}, which "
-        f"{advice['reason']}. To remove that, and save an estimated {saved} a step:",
-        *lines,
+        *parts,
     )
