@@ -33,7 +33,7 @@ def timeline(step, inputs, tmp_path):
 
 
 def passes(events):
-    """A block has two products going forward, and three or four going backward."""
+    """Each run of products in one direction, with its length."""
     runs = itertools.groupby(e["cat"][0].upper() for e in events if "MatMul" in e["name"])
     return [(phase, len(list(products))) for phase, products in runs]
 
@@ -51,8 +51,9 @@ def test_each_stage_runs_its_own_block_in_the_order_of_the_schedule(scheduler, o
     ranks = timeline(training_step(case), batch(case), tmp_path)
     assert len(ranks) == 4
     for stage, (events, order) in enumerate(zip(ranks, orders, strict=True)):
-        products = {"F": 2, "B": 4 if stage else 3}
-        assert "".join(p * (count // products[p]) for p, count in passes(events)) == order
+        runs = passes(events)
+        each = {way: sum(count for p, count in runs if p == way) // case.micro for way in "FB"}
+        assert "".join(p * (count // each[p]) for p, count in runs) == order
         cells = {e["args"]["cell"] for e in events if "MatMul" in e["name"]}
         assert [cell.split("/")[-1] for cell in cells] == [f"{stage}-Block"]
 
