@@ -230,7 +230,7 @@ def _is_users(module: str | None) -> bool:
     package = (module or "").partition(".")[0]
     if package == "sporeling" or package in sys.stdlib_module_names:
         return False
-    file = getattr(sys.modules.get(module or ""), "__file__", None) or ""
+    file = str(getattr(sys.modules.get(module or ""), "__file__", ""))
     return "site-packages" not in file and "dist-packages" not in file
 
 
