@@ -235,7 +235,7 @@ def test_interrupts_leave_whole_steps(mode):
         (lambda w: nn.Momentum(w, 0.1, 1), TypeError, "momentum"),
         (lambda w: nn.Adam(w, beta1=1.0), ValueError, "beta1"),
         (lambda w: nn.Adam(w, eps=0.0), ValueError, "eps"),
-        (lambda w: nn.Adam(w, use_amsgrad=True), NotImplementedError, "use_amsgrad"),
+        (lambda w: nn.Adam(w, use_amsgrad=1), TypeError, "use_amsgrad"),
     ],
 )
 def test_bad_arguments(make, error, words, weights):

@@ -229,6 +229,41 @@ NETWORKS = [
     Case("dropout1d", lambda x: x, SIGNAL, 0.0),
 ]
 
+SQUARES = real(4, 2, low=0.5)
+
+
+def adam_direction(m, v, gradient):
+    return (m + gradient) / 2 / (np.sqrt((v + gradient**2) / 2) + 0.1)
+
+
+def ftrl_weight(w, n, z, g):
+    return -(z + g - (np.sqrt(n + g**2) - np.sqrt(n)) * w) / (np.sqrt(n + g**2) + 1)
+
+
+NETWORK_WRITES = [
+    Case("ApplyGradientDescent", lambda w, g: w - g / 2, X, 0.5, X),
+    Case("ApplyAdagrad", lambda w, a, g: w - 2 * g / np.sqrt(a + g**2), X, SQUARES, 2.0, X),
+    Case(
+        "ApplyRMSProp",
+        lambda w, s, m, g: w - m / 4 - 2 * g / np.sqrt((s + g**2) / 2 + 0.1),
+        *(X, SQUARES, X, 2.0, X, 0.5, 0.25, 0.1),
+    ),
+    Case("ApplyFtrl", ftrl_weight, X, SQUARES, X, X, 1.0, 0.0, 0.5, -0.5),
+    Case(
+        "Adam",
+        lambda w, *rest: w - 2 * adam_direction(*rest),
+        *(X, X, SQUARES, 0.75, 0.75, 1.0, 0.5, 0.5, 0.1, X),
+    ),
+    Case(
+        "AdamWeightDecay",
+        lambda w, *rest: w / 2 - 2 * adam_direction(*rest),
+        *(X, X, SQUARES, 2.0, 0.5, 0.5, 0.1, 0.25, X),
+    ),
+    Case(
+        "SGD", lambda w, g, a, _: w - (a / 4 + g) / 2, X, X, 0.5, X, 0.25, given(np.zeros((4, 2)))
+    ),
+]
+
 NETWORK_DRAWS = [
     Case("rrelu", lambda x: ("float64", -0.5, 12**-0.5), given(-np.ones((200, 100))), 0, 1),
     Case(

@@ -9,7 +9,7 @@ from formula_cases import FORMULAS, SAMPLES
 from gradient_cases import GRADIENTS
 from layer_cases import LAYER_DRAWS, LAYERS
 from lookup_cases import LOOKUP_DRAWS, LOOKUP_WRITES, LOOKUPS
-from network_cases import NETWORK_DRAWS, NETWORKS
+from network_cases import NETWORK_DRAWS, NETWORK_WRITES, NETWORKS
 from operator_harness import Case, Input, given, mask, real, whole
 from placing_cases import PLACING, PLACING_WRITES
 
@@ -437,6 +437,7 @@ CASES = [
 
 # The reference gives what the first tensor holds afterwards.
 WRITES = [
+    *NETWORK_WRITES,
     *LOOKUP_WRITES,
     *PLACING_WRITES,
     Case("assign", lambda x, y: np.broadcast_to(y, x.shape).astype(x.dtype), INTS, ROW),

@@ -136,7 +136,7 @@ def test_every_strategy_is_refused_or_changes_neither_value_nor_gradient(case, r
 def check_write(case, operator, rng):
     arrays = case.arrays(rng)
     inputs = tensors(arrays)
-    result = operator(*inputs)
+    result = leaves(operator(*inputs))[0]
     assert_matches(inputs[0], case.reference(*arrays))
     assert_matches(result, case.reference(*arrays))
 

@@ -20,7 +20,7 @@ THREE = "Tensor([0.5, 1.0, 2.0])"
 def called(layer, arguments, call):
     """The source of `layer` inside a cell that passes on its `arguments` as `call` says."""
     construct = f"lambda self, {arguments}: self.inner({call})"
-    members = f"{{'construct': {construct}}}"
+    members = f"{{'construct': {construct}, '__module__': 'rows'}}"
     return f"(lambda c: (setattr(c, 'inner', {layer}), c)[1])(type('C', (nn.Cell,), {members})())"
 
 

@@ -4,6 +4,8 @@ import numpy as np
 from differential import Raises, Row, Value, evaluated, real, signature
 
 GROUPS = "[{'params': w[:1], 'lr': 0.3, 'weight_decay': 0.2}, {'params': w[1:]}]"
+NO_KERNEL = "MindSpore has no CPU kernel"
+UNSHARED = ("learning_rate", "afactor_step", "fake_", "Parameter")
 NET = "nn.SequentialCell(nn.Dense(3, 4), nn.BatchNorm1d(4), nn.Tanh(), nn.Dense(4, 2))"
 
 
@@ -16,7 +18,7 @@ def steps(ms, source):
     for _ in range(4):
         optimizer(tuple(ms.Tensor(rng.normal(size=w.shape), ms.float32) for w in weights))
     held = {p.name: p for p in [*weights, *optimizer.get_parameters()]}
-    return [(name, held[name]) for name in sorted(held) if "learning_rate" not in name]
+    return [(name, held[name]) for name in sorted(held) if not name.startswith(UNSHARED)]
 
 
 def rates(ms, source):
@@ -60,6 +62,64 @@ def model(ms, level):
     return [step(x, y) for _ in range(3)], [(p.name, p) for p in net.get_parameters()]
 
 
+def applied(ms, source, arguments):
+    """The three held tensors `w`, `a` and `b` after two calls of a primitive."""
+    rng = np.random.default_rng(0)
+    w, a, b, g = (ms.Parameter(np.float32(rng.uniform(0.1, 1, 4)), name) for name in "wabg")
+    call = evaluated(f"lambda w, a, b, g: ops.{source}({arguments})", ms)
+    for _ in range(2):
+        call(w, a, b, g * 2)
+    return w, a, b
+
+
+def scored(ms, source, *shapes):
+    """A metric of random scores and of labels below 3, or of scores alone."""
+    rng, metric = np.random.default_rng(0), evaluated(f"ms.train.{source}", ms)
+    scores, labels = rng.integers(0, 5, shapes[0]) / 4 + 0.1, rng.integers(0, 3, shapes[-1])
+    return metric(*[ms.Tensor(scores), ms.Tensor(labels)][: len(shapes)])
+
+
+def state(ms):
+    net = evaluated(NET, ms)
+    net[0].register_buffer("seen", ms.Tensor([1.0]))
+    net[0].register_buffer("cache", ms.Tensor([2.0]), persistent=False)
+    partial = net.load_state_dict({"0.seen": ms.Tensor([3.0]), "other": ms.Tensor(1)}, False)
+    names = [name for name, _ in net.named_buffers("net")]
+    return (
+        [*net.state_dict()],
+        [*partial],
+        names,
+        net.get_buffer("0.seen"),
+        net.get_sub_cell("2").cls_name,
+    )
+
+
+PRIMITIVES = {
+    "ApplyGradientDescent()": "w, 0.1, g",
+    "ApplyAdagrad()": "w, a, 0.1, g",
+    "ApplyRMSProp()": "w, a, b, Tensor(0.1), g, 0.9, 0.5, 0.01",
+    "ApplyFtrl()": "w, a, b, g, 0.1, 0.0, 0.2, -0.5",
+    "Adam()": "w, a, b, 0.8, 0.9, 0.1, 0.9, 0.99, 0.01, g",
+    "AdamWeightDecay()": "w, a, b, 0.1, 0.9, 0.99, 0.01, 0.2, g",
+    "SGD(0.1, 0.2)": "w, g, Tensor(0.1), a, Tensor(0.9), b",
+}
+
+METRICS = [
+    *(
+        (f"{name}()", (30, 3), (30,))
+        for name in ("Accuracy", "Precision", "Recall", "F1", "Top1CategoricalAccuracy")
+    ),
+    ("ROC(3)", (30, 3), (30,)),
+    ("ROC(pos_label=2)", (30,), (30,)),
+    ("Dice()", (4, 3), (4, 3)),
+    ("MSE()", (4, 3), (4, 3)),
+    ("Perplexity(1)", (30, 3), (30,)),
+    ("ConfusionMatrix(3, 'target')", (30, 3), (30,)),
+    ("CosineSimilarity()", (4, 3)),
+    ("CosineSimilarity('dot', 'mean', False)", (4, 3)),
+]
+SENTENCES = "[[*'abcab'], [*'bcc']], [[[*'abcabd'], [*'cab']], [[*'bcbc']]]"
+
 OPTIMIZERS = [
     "AdamWeightDecay(w, 0.1, weight_decay=0.1)",
     f"AdamWeightDecay({GROUPS}, [0.1, 0.2, 0.3, 0.1], weight_decay=0.05)",
@@ -76,12 +136,20 @@ OPTIMIZERS = [
     "AdaMax(w, 0.1, weight_decay=0.1)",
     "FTRL(w, learning_rate=0.1, l2=0.1, weight_decay=0.1)",
     "FTRL(w, learning_rate=0.1, lr_power=-0.3)",
+    "Adam(w, 0.1, beta2=0.5, use_amsgrad=True)",
+    f"ASGD({GROUPS}, 0.1, 0.05, t0=1.0)",
+    "Rprop(w, 0.1, step_sizes=(0.06, 0.13))",
+    "ProximalAdagrad(w, learning_rate=0.1, l1=0.5, l2=0.2)",
+    "AdaFactor(w)",
+    "AdaFactor(w, 0.1, beta1=0.0, relative_step=False, weight_decay=0.1)",
     "LazyAdam(w, 0.1, weight_decay=0.1)",
 ]
 
 OTHERWISE = {
+    "Momentum([{'params': w, 'grad_centralization': True}], 0.1, 0.9)": NO_KERNEL,
+    "LARS(nn.Momentum(w, 0.1, 0.9, 0.1), coefficient=0.1)": NO_KERNEL,
     "FTRL(w, learning_rate=0.1, l1=0.5)": "On a CPU, MindSpore's `l1` enlarges positive weights",
-    "Lamb(w, 0.1)": "MindSpore has no CPU kernel",
+    "Lamb(w, 0.1)": NO_KERNEL,
     "Adagrad(w, update_slots=False)": "MindSpore's CPU kernel always updates them",
     "AdamWeightDecay([{'params': w, 'grad_centralization': True}])": "MindSpore ignores the key",
 }
@@ -135,7 +203,12 @@ ROWS = [
     *(Value(steps, source, differs=reason) for source, reason in OTHERWISE.items()),
     *(Value(rates, source, tolerance=1e-6) for source in SCHEDULES),
     *(Value(f"nn.{source}") for source in LISTS),
-    *map(Value, (scaler, update_cell, manager)),
+    *map(Value, (scaler, update_cell, manager, state)),
+    *(Value(applied, *call) for call in PRIMITIVES.items()),
+    *(Value(scored, *call) for call in METRICS),
+    *(Value(f"ms.train.BleuScore({options})({SENTENCES})") for options in ("", "2", "3, True")),
+    Value("ms.train.auc(np.array([3, 1, 2]), np.array([0.5, 1, 4]), True)"),
+    Value("ms.common.initializer.initializer('dirac', (4, 3, 2, 3)).init_data()"),
     *(Value(model, level, tolerance=5e-3) for level in ("O0", "O2", "O3")),
     *(
         Row(f"amp.auto_mixed_precision({NET}, '{level}')", real(8, 3), tolerance=1e-2)

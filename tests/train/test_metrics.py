@@ -60,3 +60,21 @@ def test_value_over_two_batches(metric, inputs, expected):
 def test_inputs_that_do_not_fit_are_refused(metric, inputs, message):
     with pytest.raises(ValueError, match=message):
         metric(*inputs)
+
+
+def test_the_area_under_roc_is_the_chance_of_ranking_a_pair_rightly(rng):
+    scores, labels, roc = rng.integers(0, 9, 60) / 8, rng.integers(0, 2, 60), train.ROC()
+    for half in slice(30), slice(30, None):
+        roc.update(scores[half], labels[half])
+    margins = scores[labels == 1, None] - scores[labels == 0]
+    assert train.auc(*roc.eval()[:2]) == pytest.approx((np.sign(margins).mean() + 1) / 2)
+
+
+def test_bleu_clips_repeats_and_punishes_brevity():
+    score = train.BleuScore(2)([[*"aaab"]], [[[*"aabcd"], [*"abcdefg"]]])
+    assert score == pytest.approx(np.exp(1 - 5 / 4) * np.sqrt(3 / 4 * 2 / 3))
+
+
+def test_overlap_and_similarity():
+    assert train.Dice()([[1, 1, 0]], [[1, 0, 0]]) == pytest.approx(2 / 3, rel=1e-4)
+    np.testing.assert_allclose(train.CosineSimilarity()([[3, 4], [0, 2]]), [[0, 0.8], [0.8, 0]])

@@ -12,6 +12,7 @@ from sporeling._native import DType, Function, Tensor
 
 __all__ = [
     "Constant",
+    "Dirac",
     "HeNormal",
     "HeUniform",
     "Identity",
@@ -19,6 +20,7 @@ __all__ = [
     "Normal",
     "One",
     "Orthogonal",
+    "Sparse",
     "TruncatedNormal",
     "Uniform",
     "VarianceScaling",
@@ -224,6 +226,42 @@ class Orthogonal(Initializer):
         arr[...] = (q if rows >= columns else q.T).reshape(arr.shape)
 
 
+class Dirac(Initializer):
+    """Filters that pass each channel of a group through unchanged, by a 1 at their centre."""
+
+    def __init__(self, groups: int = 1) -> None:
+        super().__init__(groups=groups)
+        self.groups = _checks.integer("Dirac", "groups", groups, 1)
+
+    def _initialize(self, arr: Any) -> None:
+        if not 3 <= arr.ndim <= 5 or len(arr) % self.groups:
+            raise ValueError(
+                f"For 'Dirac', the shape needs 3 to 5 axes, and {self.groups} groups must divide "
+                f"the first, but got {arr.shape}."
+            )
+        arr[...], filters = 0, len(arr) // self.groups
+        centre = [size // 2 for size in arr.shape[2:]]
+        for first in range(0, len(arr), filters):
+            for channel in range(min(filters, arr.shape[1])):
+                arr[first + channel, channel, *centre] = 1
+
+
+class Sparse(Initializer):
+    """A normal matrix, with the share `sparsity` of each column, rounded up, set to 0."""
+
+    def __init__(self, sparsity: float, sigma: float = 0.01) -> None:
+        super().__init__(sparsity=sparsity, sigma=sigma)
+        self.sparsity = _checks.number("Sparse", "sparsity", sparsity, 0, 1)
+        self.sigma = _checks.number("Sparse", "sigma", sigma, 0)
+
+    def _initialize(self, arr: Any) -> None:
+        if arr.ndim != 2:
+            raise ValueError(f"For 'Sparse', the shape must have 2 axes, but got {arr.shape}.")
+        places = _uniform(arr.shape, 0.0, 1.0, _FLOAT64).asnumpy().argsort(0)
+        arr[...] = _normal(arr.shape, 0.0, self.sigma, _FLOAT64).asnumpy()
+        arr[places < math.ceil(self.sparsity * len(arr))] = 0
+
+
 _BY_NAME: dict[str, type[Initializer]] = {
     "zeros": Zero,
     "ones": One,
@@ -235,6 +273,7 @@ _BY_NAME: dict[str, type[Initializer]] = {
     "xavier_normal": XavierNormal,
     "he_uniform": HeUniform,
     "he_normal": HeNormal,
+    "dirac": Dirac,
     "identity": Identity,
     "orthogonal": Orthogonal,
 }

@@ -10,9 +10,10 @@ from sporeling.nn.layer import *  # noqa: F403
 from sporeling.nn.learning_rate_schedule import *  # noqa: F403
 from sporeling.nn.loss import *  # noqa: F403
 from sporeling.nn.optim import *  # noqa: F403
+from sporeling.nn.utils import no_init_parameters
 from sporeling.nn.wrap import *  # noqa: F403
 
-__all__ = ["Cell"]
+__all__ = ["Cell", "no_init_parameters"]
 __all__ += dynamic_lr.__all__
 __all__ += learning_rate_schedule.__all__
 __all__ += layer.__all__

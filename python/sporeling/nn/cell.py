@@ -18,6 +18,7 @@ from sporeling._shard import Bounded, Cuts
 from sporeling._state import DUMP_VARIABLE, environment, intercepts, thread
 from sporeling.common.parameter import Parameter, ParameterTuple
 from sporeling.nn import _wrapping
+from sporeling.nn._cell_state import CellState
 from sporeling.nn._wrapping import Hook, HookHandle
 
 __all__ = ["Cell"]
@@ -38,7 +39,7 @@ _BOOKKEEPING = frozenset(
 _COMPUTE_TYPES = tuple(map(_native.dtype, ("float32", "float16", "bfloat16")))
 
 
-class Cell:
+class Cell(CellState):
     """A network, or a part of one. A subclass defines `construct`, which a call of the cell runs.
 
     Cells and parameters that are assigned to attributes belong to the cell. With `auto_prefix`,
@@ -214,6 +215,10 @@ class Cell:
         for path, parameter in self.parameters_and_names(expand=recurse):
             parameter.name = prefix + path
 
+    def check_names(self) -> None:
+        """Raises `ValueError` if two parameters have one name."""
+        ParameterTuple(self.get_parameters())
+
     def init_parameters_data(self, auto_parallel_mode: bool = False) -> dict[Parameter, Parameter]:
         """Draws every value that is still waiting in its initializer."""
         return {parameter: parameter.init_data() for parameter in self.get_parameters()}
@@ -279,6 +284,16 @@ class Cell:
         """Has no effect: the parallel mode alone decides whether a cell is sharded."""
         return self
 
+    def set_inputs(self, *inputs: Any, **kwargs: Any) -> None:
+        """Has no effect: a cell is compiled for each set of shapes that it meets."""
+
+    def set_jit_config(self, jit_config: object) -> None:
+        """Has no effect: every graph gets the same passes."""
+
+    def set_broadcast_flag(self, mode: bool = True) -> Self:
+        """Has no effect: `parameter_broadcast` in the parallel context decides."""
+        return self
+
     @property
     def pipeline_stage(self) -> int | None:
         """The stage on which this cell runs, and so do those below it that have none."""
@@ -317,6 +332,10 @@ class Cell:
     def compile(self, *args: Any, **kwargs: Any) -> None:
         """Compiles the cell for inputs of global shapes, without running it."""
         self._graph_cache().compile(args, kwargs)
+
+    def compile_and_run(self, *args: Any, **kwargs: Any) -> Any:
+        """Calls the cell as a graph, whatever the mode."""
+        return self._graph_cache().call(args, kwargs)
 
     @property
     def parameter_layout_dict(self) -> dict[str, tuple[object, ...]]:

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from sporeling._native import Tensor
 from sporeling._operators import engine
 from sporeling._operators.arguments import widened
+from sporeling.common.dtype import float32
 from sporeling.common.parameter import ParameterTuple
-from sporeling.nn.cell import Cell
 from sporeling.nn.optim.optimizer import Optimizer, Write
 
 Decay = Tensor | float
@@ -16,6 +16,10 @@ Decay = Tensor | float
 
 class FormulaOptimizer(Optimizer):
     """Float16 weights and states are updated in float32, and rounded once."""
+
+    def _count(self) -> Tensor:
+        """The number of the step that is under way, from 1. A class that asks sets `_counts`."""
+        return engine.cast(engine.reshape(self.global_step, ()) + 1, float32)
 
     def _states(self) -> Sequence[ParameterTuple]:
         raise NotImplementedError
@@ -58,14 +62,13 @@ class DecoupledOptimizer(FormulaOptimizer):
         return tuple(gradients)
 
     def _decays_of(self, positions: Sequence[int], left_over: Sequence[float]) -> Sequence[Decay]:
-        decays = [self._decays[at] for at in positions]
-        now = {d: engine.reshape(d(self.global_step), ()) for d in {*decays} if isinstance(d, Cell)}
-        return [now[decay] if isinstance(decay, Cell) else decay for decay in decays]
+        now = self._decays_now()
+        return [now[at] for at in positions]
 
 
 def plus_decay(x: Tensor, weight: Tensor, decay: Decay) -> Tensor:
     return x + weight * decay if isinstance(decay, Tensor) or decay else x
 
 
-def averaged(old: Tensor, new: Tensor, kept: float) -> Tensor:
-    return old * kept + new * (1 - kept)
+def length(x: Tensor) -> Tensor:
+    return engine.sqrt(engine.reduce_sum(engine.square(x), None, False))

@@ -8,10 +8,9 @@ from typing import Any
 from sporeling import _checks
 from sporeling._native import Tensor
 from sporeling._operators import engine
+from sporeling._operators.steps import own_rate
 from sporeling.common.parameter import ParameterTuple
-from sporeling.nn.optim._formula import (
-    FormulaOptimizer,
-)
+from sporeling.nn.optim._formula import FormulaOptimizer
 
 __all__ = ["Adagrad"]
 
@@ -42,5 +41,4 @@ class Adagrad(FormulaOptimizer):
         self, rate: Tensor, weight: Tensor, gradient: Tensor, *states: Tensor
     ) -> Sequence[Tensor]:
         total = states[0] + engine.square(gradient) if self.update_slots else states[0]
-        # With `accum=0`, an element that has had no gradient yet would be 0 / 0.
-        return weight - rate * gradient * engine.rsqrt(engine.select(total == 0, 1, total)), total
+        return weight - own_rate(rate, total) * gradient, total

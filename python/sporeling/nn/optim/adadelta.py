@@ -8,11 +8,9 @@ from typing import Any
 from sporeling import _checks
 from sporeling._native import Tensor
 from sporeling._operators import engine
+from sporeling._operators.steps import averaged
 from sporeling.common.parameter import ParameterTuple
-from sporeling.nn.optim._formula import (
-    FormulaOptimizer,
-    averaged,
-)
+from sporeling.nn.optim._formula import FormulaOptimizer
 
 __all__ = ["Adadelta"]
 

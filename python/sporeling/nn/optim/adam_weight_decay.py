@@ -8,13 +8,9 @@ from typing import Any
 from sporeling import _checks
 from sporeling._native import Tensor
 from sporeling._operators import engine
+from sporeling._operators.steps import averaged
 from sporeling.common.parameter import ParameterTuple
-from sporeling.nn.optim._formula import (
-    Decay,
-    DecoupledOptimizer,
-    averaged,
-    plus_decay,
-)
+from sporeling.nn.optim._formula import Decay, DecoupledOptimizer, plus_decay
 
 __all__ = ["AdamWeightDecay"]
 

@@ -7,11 +7,9 @@ from typing import Any
 
 from sporeling import _checks
 from sporeling._native import Tensor
-from sporeling._operators import engine
+from sporeling._operators.steps import ftrl
 from sporeling.common.parameter import ParameterTuple
-from sporeling.nn.optim._formula import (
-    FormulaOptimizer,
-)
+from sporeling.nn.optim._formula import FormulaOptimizer
 
 __all__ = ["FTRL"]
 
@@ -54,8 +52,4 @@ class FTRL(FormulaOptimizer):
     def _step(
         self, rate: Tensor, weight: Tensor, gradient: Tensor, *states: Tensor
     ) -> Sequence[Tensor]:
-        squares = states[0] + engine.square(gradient)
-        before, after = states[0] ** -self.lr_power, squares**-self.lr_power
-        linear = states[1] + gradient - (after - before) / rate * weight
-        solution = (engine.sign(linear) * self.l1 - linear) / (after / rate + 2 * self.l2)
-        return engine.select(abs(linear) <= self.l1, 0, solution), squares, linear
+        return ftrl((weight, *states), gradient, rate, self.l1, self.l2, self.lr_power)

@@ -8,13 +8,9 @@ from typing import Any
 from sporeling import _checks
 from sporeling._native import Tensor
 from sporeling._operators import engine
+from sporeling._operators.steps import averaged
 from sporeling.common.parameter import ParameterTuple
-from sporeling.nn.optim._formula import (
-    Decay,
-    DecoupledOptimizer,
-    averaged,
-    plus_decay,
-)
+from sporeling.nn.optim._formula import Decay, DecoupledOptimizer, length, plus_decay
 
 __all__ = ["Lamb"]
 
@@ -28,6 +24,8 @@ class Lamb(DecoupledOptimizer):
     That ratio is at most 10, and is 1 while the weight or its gradient is zero. `Optimizer`
     describes the other arguments.
     """
+
+    _counts = True
 
     def __init__(
         self,
@@ -44,7 +42,6 @@ class Lamb(DecoupledOptimizer):
         self.eps = _checks.number("Lamb", "eps", eps, 0, exclusive=True)
         self.moments1 = self.parameters.clone("lamb_m", "zeros")
         self.moments2 = self.parameters.clone("lamb_v", "zeros")
-        self._reads_step = True
 
     def _states(self) -> Sequence[ParameterTuple]:
         return self.moments1, self.moments2
@@ -54,16 +51,12 @@ class Lamb(DecoupledOptimizer):
     ) -> Sequence[Tensor]:
         m = averaged(states[0], gradient, self.beta1)
         v = averaged(states[1], engine.square(gradient), self.beta2)
-        count = engine.cast(engine.reshape(self.global_step, ()) + 1, weight.dtype)
+        count = engine.cast(self._count(), weight.dtype)
         mean, square = m / (1 - self.beta1**count), v / (1 - self.beta2**count)
         # As in MindSpore, `eps` is inside the root for the ratio, and outside it for the step.
-        proposed = _length(plus_decay(mean * engine.rsqrt(square + self.eps), weight, decay))
-        length = _length(weight)
-        ratio = engine.minimum(length / proposed, _MOST_TRUST)
-        trust = engine.select(engine.minimum(length, _length(gradient)) > 0, ratio, 1)
+        proposed = length(plus_decay(mean * engine.rsqrt(square + self.eps), weight, decay))
+        size = length(weight)
+        ratio = engine.minimum(size / proposed, _MOST_TRUST)
+        trust = engine.select(engine.minimum(size, length(gradient)) > 0, ratio, 1)
         step = plus_decay(mean / (engine.sqrt(square) + self.eps), weight, decay)
         return weight - (rate * trust) * step, m, v
-
-
-def _length(x: Tensor) -> Tensor:
-    return engine.sqrt(engine.reduce_sum(engine.square(x), None, False))

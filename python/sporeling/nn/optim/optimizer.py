@@ -6,7 +6,7 @@ finds the weights and the state either all before the step or all after it.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import starmap
 from operator import call
 from typing import Any, NamedTuple
@@ -55,6 +55,8 @@ class Optimizer(Cell):
     """
 
     _spared: tuple[str, ...] = ("beta", "gamma")
+    _counts = False
+    _default_decay: float | Cell
 
     def __init__(
         self,
@@ -71,7 +73,10 @@ class Optimizer(Cell):
                 f"For '{owner}', enable_parallel_optimizer=True needs the parallel mode "
                 f"'data_parallel', 'semi_auto_parallel' or 'auto_parallel', not {mode!r}."
             )
+        parameters = [*parameters] if isinstance(parameters, Iterator) else parameters
         members = _groups.read(owner, parameters, learning_rate, weight_decay, self._spared)
+        self.is_group = isinstance(next(iter(parameters)), dict)
+        vars(self)["_default_decay"] = weight_decay
         self.loss_scale = _checks.number(owner, "loss_scale", loss_scale, 0, exclusive=True)
         self.global_step = Parameter(Tensor([0], _native.dtype("int32")), "global_step")
         # A subclass that defines `construct` counts its steps with these two.
@@ -83,18 +88,12 @@ class Optimizer(Cell):
         self._centralized = tuple(member.is_centralized for member in members)
         has_decay_schedule = any(isinstance(decay, Cell) for decay in self._decays)
         self._kernel_decays = not has_decay_schedule and not any(self._centralized)
-        self._reads_step = self.dynamic_lr or has_decay_schedule
+        self._reads_step = self.dynamic_lr or has_decay_schedule or self._counts
         self._batches = self._batched(members)
         self._updated = (True,) * len(members)
 
     def construct(self, gradients: Sequence[Tensor]) -> Any:
-        if not isinstance(gradients, tuple | list):
-            raise _checks.wrong_type(type(self).__name__, "gradients", "a tuple", gradients)
-        if len(gradients) != len(self.parameters):
-            raise RuntimeError(
-                f"For '{type(self).__name__}', there are {len(self.parameters)} parameters, but "
-                f"{len(gradients)} gradients."
-            )
+        self._require_one_each(gradients)
         if not self._kernel_decays:
             gradients = self.gradients_centralization(self.decay_weight(gradients))
         if self.loss_scale != 1.0:
@@ -118,16 +117,30 @@ class Optimizer(Cell):
 
     def decay_weight(self, gradients: Sequence[Tensor]) -> tuple[Tensor, ...]:
         """Adds the weight decay to gradients that are still multiplied by `loss_scale`."""
-        decayed = []
-        for gradient, weight, decay in zip(gradients, self.parameters, self._decays, strict=True):
-            if isinstance(decay, Cell):
-                gradient = (
-                    gradient + weight * _reshape(decay(self.global_step), ()) * self.loss_scale
-                )
-            elif decay:
-                gradient = gradient + weight * (decay * self.loss_scale)
-            decayed.append(gradient)
-        return tuple(decayed)
+        rows = zip(gradients, self.parameters, self._decays_now(), strict=True)
+        return tuple(
+            g + weight * (decay * self.loss_scale) if isinstance(decay, Tensor) or decay else g
+            for g, weight, decay in rows
+        )
+
+    def get_weight_decay(self) -> Any:
+        """The decay of the coming step. With groups, a tuple with each weight's."""
+        decays = self._decays_now()
+        return tuple(decays) if self.is_group else self._now(self._default_decay)
+
+    def get_lr_parameter(self, param: Parameter | Sequence[Parameter]) -> Any:
+        """The parameter or the schedule that holds a weight's rate. A list gives a list."""
+        if isinstance(param, list | tuple):
+            return [*map(self.get_lr_parameter, param)]
+        name = _checks.instance("get_lr_parameter", "param", param, Parameter).name
+        for at, weight in enumerate(self.parameters):
+            if weight is param:
+                return self.learning_rate[at] if self.is_group_lr else self.learning_rate
+        raise ValueError(f"For 'get_lr_parameter', {name!r} is not in the optimizer.")
+
+    def flatten_gradients(self, gradients: Sequence[Tensor]) -> Sequence[Tensor]:
+        """Has no effect: weights are never joined into one buffer."""
+        return gradients
 
     def gradients_centralization(self, gradients: Sequence[Tensor]) -> tuple[Tensor, ...]:
         """Subtracts the mean over all axes but the first, in the groups that ask for it.
@@ -148,6 +161,20 @@ class Optimizer(Cell):
     def _writes(self, gradients: Sequence[Tensor]) -> list[Write]:
         """The calls that make one step."""
         raise NotImplementedError(f"{type(self).__name__} must define 'construct(gradients)'.")
+
+    def _now(self, decay: float | Cell) -> Any:
+        return _reshape(decay(self.global_step), ()) if isinstance(decay, Cell) else decay
+
+    def _decays_now(self) -> list[Any]:
+        values = {decay: self._now(decay) for decay in dict.fromkeys(self._decays)}
+        return [values[decay] for decay in self._decays]
+
+    def _give_up_decay_and_scale(self) -> tuple[float | Cell, ...]:
+        """For a wrapper that applies them itself. Returns each weight's decay."""
+        decays, self._decays = self._decays, (0.0,) * len(self._decays)
+        self._batches = tuple(b._replace(decay=(0.0,) * len(b.decay)) for b in self._batches)
+        self.loss_scale = 1.0
+        return decays
 
     def _rate(self, batch: Batch) -> Any:
         rate = batch.rate if self.is_group_lr else self.learning_rate
@@ -181,6 +208,15 @@ class Optimizer(Cell):
             )
             for positions in by_rate.values()
         )
+
+    def _require_one_each(self, gradients: Sequence[Tensor]) -> None:
+        if not isinstance(gradients, tuple | list):
+            raise _checks.wrong_type(type(self).__name__, "gradients", "a tuple", gradients)
+        if len(gradients) != len(self.parameters):
+            raise RuntimeError(
+                f"For '{type(self).__name__}', there are {len(self.parameters)} parameters, but "
+                f"{len(gradients)} gradients."
+            )
 
     def _check_gradients(self, gradients: Sequence[Tensor]) -> None:
         """The engine checks each batch, but only after the earlier ones are written."""

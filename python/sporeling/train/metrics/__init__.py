@@ -14,6 +14,7 @@ from sporeling.train.metrics._classification import (
     Top5CategoricalAccuracy,
     TopKCategoricalAccuracy,
 )
+from sporeling.train.metrics._comparisons import ROC, BleuScore, CosineSimilarity, Dice, auc
 from sporeling.train.metrics._means import MAE, MSE, Loss, Perplexity
 from sporeling.train.metrics.metric import Metric, rearrange_inputs
 
@@ -21,8 +22,12 @@ __all__ = [
     "F1",
     "MAE",
     "MSE",
+    "ROC",
     "Accuracy",
+    "BleuScore",
     "ConfusionMatrix",
+    "CosineSimilarity",
+    "Dice",
     "Fbeta",
     "Loss",
     "Metric",
@@ -32,6 +37,7 @@ __all__ = [
     "Top1CategoricalAccuracy",
     "Top5CategoricalAccuracy",
     "TopKCategoricalAccuracy",
+    "auc",
     "get_metric_fn",
     "names",
     "rearrange_inputs",
@@ -42,6 +48,10 @@ _BY_NAME: dict[str, type[Metric]] = {
     "acc": Accuracy,
     "accuracy": Accuracy,
     "confusion_matrix": ConfusionMatrix,
+    "bleu_score": BleuScore,
+    "cosine_similarity": CosineSimilarity,
+    "dice": Dice,
+    "roc": ROC,
     "loss": Loss,
     "mae": MAE,
     "mse": MSE,
