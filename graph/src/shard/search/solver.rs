@@ -279,7 +279,7 @@ mod tests {
             };
             let (found, _) = solve(&order, &problem, usize::MAX);
             assert!(found.iter().map(cost).is_sorted());
-            assert_eq!(found.len(), sizes.iter().product());
+            assert_eq!(found.len(), sizes.iter().product::<usize>());
             assert_eq!(found.iter().collect::<BTreeSet<_>>().len(), found.len());
         }
     }
