@@ -104,6 +104,7 @@ OPTIMIZERS = {
     "momentum": lambda weights: nn.Momentum(weights, [0.01, 0.02, 0.03], 0.9, weight_decay=0.1),
     "sgd": lambda weights: nn.SGD(weights, 0.01, 0.5),
     "handmade": Handmade,
+    "lamb": lambda weights: nn.Lamb(weights, 0.01, eps=1e-4, weight_decay=0.1),
 }
 
 

@@ -23,11 +23,11 @@ def enter(mode, ranks, level=0, **config):
     )
 
 
-def dense_step(layers, width, micro=1):
+def dense_step(layers, width, micro=1, optimizer=nn.Adam):
     net = nn.SequentialCell([nn.Dense(width, width, activation="tanh") for _ in range(layers)])
     loss = nn.WithLossCell(net, nn.MSELoss())
     loss = nn.GradAccumulationCell(loss, micro) if micro > 1 else loss
-    return nn.TrainOneStepCell(loss, nn.Adam(net.trainable_params()))
+    return nn.TrainOneStepCell(loss, optimizer(net.trainable_params(), 1e-3))
 
 
 def measured(step, x):
@@ -58,6 +58,26 @@ def test_model_state_stays_within_the_bounds_of_zero(mode, ranks, micro, level):
     # Beside the model's state, one layer's weight and gradient are at work whole.
     assert peak <= bound * layers * layer + 2.5 * 4 * layer
     assert peak == pytest.approx(predicted, rel=0.01)
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_an_update_in_ordinary_operators_gathers_the_weights_in_place(mode):
+    enter(mode, 8, 1)
+    step = dense_step(12, 128, optimizer=nn.AdamWeightDecay)
+    peak, _, predicted = measured(step, ops.randn(1, 128))
+    assert peak < 8 * 12 * 128 * 129  # Two copies of the weights would take that much.
+    assert peak == pytest.approx(predicted, rel=0.01)
+
+
+@pytest.mark.parametrize("optimizer", [nn.AdamWeightDecay, nn.Lamb, nn.RMSProp])
+@pytest.mark.parametrize("level", [0, 3])
+def test_state_that_ordinary_operators_update_is_cut_as_its_weight_is(optimizer, level):
+    enter(MODES[0], 8, level)
+    step, x = dense_step(1, 16, optimizer=optimizer), ops.ones((1, 16))
+    step.network.backbone_network[0].matmul.shard(((2, 1), (4, 1)))
+    plan = ms.explain(step, x, x)
+    assert {each["slice_shape"] for each in plan.layouts("0.weight")} == {(2 if level else 4, 16)}
+    assert "update" not in [c["phase"] for c in listed(step, (x, x), "AllGather")]
 
 
 def listed(step, inputs, kind):

@@ -98,10 +98,11 @@ impl Places {
                 places.nodes.push(last.unwrap_or_else(|| places.earliest(graph, position, node)));
             }
         }
-        for &Found { slice, optimizer, gather, .. } in updates {
-            places.is_portable[slice] = true;
-            let place = places.last(UPDATES, stage(&graph.nodes[optimizer]));
-            (places.nodes[optimizer], places.nodes[gather]) = (place, place);
+        for &Found { step, gather, .. } in updates {
+            places.nodes[gather] = places.last(UPDATES, stage(&graph.nodes[gather]));
+            if let Some((slice, optimizer)) = step {
+                (places.is_portable[slice], places.nodes[optimizer]) = (true, places.nodes[gather]);
+            }
         }
         places.postpone(graph);
         places.check_carries(graph)?;

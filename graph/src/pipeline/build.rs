@@ -36,6 +36,11 @@ pub fn build(
     };
     whole.outputs.iter().for_each(|output| shared.wanted[output.id] = true);
     let mut drafts = Vec::new();
+    let mut read_late = FxHashSet::default();
+    for found in updates {
+        let (weight, stage) = (whole.inputs[found.targets[0]].id, places.nodes[found.gather].stage);
+        read_late.insert(shared.import(weight, stage));
+    }
     while let Some((place, positions)) = members.pop_last() {
         drafts.push(Draft::new(&mut shared, place, &positions)?);
         for &sender in shared.senders.iter().filter(|&&sender| sender < place) {
@@ -47,7 +52,7 @@ pub fn build(
     });
 
     let updated = |draft: &&Draft| draft.place.is_updates();
-    let read_late: FxHashSet<Slot> = drafts.iter().filter(updated).flat_map(Draft::slots).collect();
+    read_late.extend(drafts.iter().filter(updated).flat_map(Draft::slots));
     let returned: FxHashSet<Id> = whole.outputs.iter().map(|output| output.id).collect();
     let mut accesses: Vec<Access> = shared
         .readers
@@ -72,8 +77,7 @@ pub fn build(
         }
         let work = match draft.place.is_updates() {
             true => {
-                let own =
-                    updates.iter().filter(|found| places.nodes[found.optimizer] == draft.place);
+                let own = updates.iter().filter(|found| places.nodes[found.gather] == draft.place);
                 Work::Updates(
                     own.map(|found| {
                         Update::new(whole, found, |id| shared.slot(id, draft.place.stage))

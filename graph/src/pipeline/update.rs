@@ -9,29 +9,31 @@ use devices::ranks::{Collective, Cut, Group, Port, Progress, Transfer};
 use devices::{Array, Buffer, Device, Geometry, Kernel, Operand, Optimizer, Result, TensorType};
 use eager::{Cost, Origin, Profiles, Site};
 use ops::{Op, Operator};
-use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::{SmallVec, smallvec};
 
 use super::Slot;
 use crate::Graph;
-use crate::ir::Id;
-use crate::training::{collective, makers, stage};
+use crate::ir::{Id, Node, Role};
+use crate::training::{collective, makers, passes_weight_on, stage};
 
-/// The positions of an update's three nodes.
+/// The positions of an update's nodes.
 pub struct Found {
-    pub slice: usize,
-    pub optimizer: usize,
+    /// The weight's slice and the optimizer's kernel. Without them, a plan computes the new shard.
+    pub step: Option<(usize, usize)>,
     pub gather: usize,
     /// The inputs that it writes: the weight, then its state.
-    targets: SmallVec<[usize; 3]>,
+    pub targets: Targets,
 }
 
+type Targets = SmallVec<[usize; 3]>;
+
 pub struct Update {
-    rule: Optimizer,
-    targets: SmallVec<[usize; 3]>,
+    rule: Option<Optimizer>,
+    targets: Targets,
     /// The ids of their new values.
     results: SmallVec<[Id; 3]>,
-    /// The gradient and the numbers.
+    /// The gradient and the numbers or, with no rule, the new shard.
     operands: SmallVec<[Slot; 3]>,
     dim: usize,
     cut: Cut,
@@ -40,7 +42,7 @@ pub struct Update {
     origin: Arc<Origin>,
 }
 
-/// The optimizer steps that take a slice of an input, and give only the new values of inputs.
+/// The gathers that only give a parameter its new value.
 pub fn find(graph: &Graph) -> Vec<Found> {
     if graph.optimizer_cuts.is_empty() {
         return Vec::new();
@@ -48,37 +50,48 @@ pub fn find(graph: &Graph) -> Vec<Found> {
     let (makers, uses) = (makers(graph), graph.use_counts());
     let writes: FxHashMap<Id, usize> =
         graph.outputs.iter().filter_map(|y| Some((y.id, y.writes?))).collect();
-    let only_writes = |new: Id, old: Id| {
-        writes.get(&new).copied().filter(|&at| uses[new] == 1 && graph.inputs[at].id == old)
+    let returned: FxHashSet<Id> = graph.outputs.iter().map(|y| y.id).collect();
+    let target = |new: Id| {
+        let at = *writes.get(&new).filter(|_| uses[new] == 1)?;
+        (!returned.contains(&graph.inputs[at].id)).then_some(at)
     };
-    let is_returned = |at: &usize| graph.outputs.iter().any(|y| y.id == graph.inputs[*at].id);
-    let found = |(gather, node): (usize, &crate::ir::Node)| {
-        let Collective::AllGather { group: Group::Mesh(cut), dim } = collective(node)? else {
-            return None;
-        };
+    let only_writes = |new: Id, old: Id| target(new).filter(|&at| graph.inputs[at].id == old);
+    // An optimizer's kernel that takes a slice of an input, and gives only the new values of inputs.
+    let with_step = |gather: usize, node: &Node, slice_of_it: Collective| {
         let optimizer = makers[node.inputs[0]].filter(|_| uses[node.inputs[0]] == 1)?;
         let step =
             Some(&graph.nodes[optimizer]).filter(|step| matches!(step.op, Op::Optimizer(_)))?;
         let slice = makers[step.inputs[0]].filter(|_| step.outputs[0] == node.inputs[0])?;
         let slicer = &graph.nodes[slice];
-        let is_alike = *collective(slicer)? == Collective::Slice { dim: *dim, cut: cut.clone() }
+        let is_alike = *collective(slicer)? == slice_of_it
             && stage(slicer) == stage(step)
             && stage(node) == stage(step);
         let states =
             step.outputs.iter().zip(&step.inputs).skip(1).map(|(&new, &old)| only_writes(new, old));
-        let targets: SmallVec<_> = [only_writes(node.outputs[0], slicer.inputs[0])]
-            .into_iter()
-            .chain(states)
-            .collect::<Option<_>>()?;
+        let weight = only_writes(node.outputs[0], slicer.inputs[0]);
+        let targets: Targets = [weight].into_iter().chain(states).collect::<Option<_>>()?;
         let reads_an_input = step.inputs[targets.len()..]
             .iter()
             .any(|&id| makers[id].is_none() && graph.types[id].count() > 1);
-        (is_alike && !reads_an_input && !targets.iter().any(is_returned)).then_some(Found {
-            slice,
-            optimizer,
+        let step = Some((slice, optimizer));
+        (is_alike && !reads_an_input).then_some(Found { step, gather, targets })
+    };
+    let alone = |gather: usize, node: &Node| {
+        let at = target(node.outputs[0]).filter(|&at| graph.inputs[at].device == node.device)?;
+        // A shard that lay in an input's memory could be overwritten before it is gathered.
+        let is_computed = !passes_weight_on(&graph.nodes[makers[node.inputs[0]]?]);
+        (is_computed && graph.inputs[at].role == Role::Parameter).then(|| Found {
+            step: None,
             gather,
-            targets,
+            targets: smallvec![at],
         })
+    };
+    let found = |(gather, node): (usize, &Node)| {
+        let Collective::AllGather { group: Group::Mesh(cut), dim } = collective(node)? else {
+            return None;
+        };
+        let slice = Collective::Slice { dim: *dim, cut: cut.clone() };
+        with_step(gather, node, slice).or_else(|| alone(gather, node))
     };
     graph.nodes.iter().enumerate().filter_map(found).collect()
 }
@@ -96,22 +109,26 @@ pub fn scratch_bytes(updates: &[Update]) -> u64 {
 
 impl Update {
     pub fn new(graph: &Graph, found: &Found, slot: impl Fn(Id) -> Slot) -> Self {
-        let (step, slicer) = (&graph.nodes[found.optimizer], &graph.nodes[found.slice]);
-        let (Op::Optimizer(rule), Some(Collective::Slice { dim, cut })) =
-            (&step.op, collective(slicer))
+        let gather = &graph.nodes[found.gather];
+        let Some(Collective::AllGather { group: Group::Mesh(cut), dim }) = collective(gather)
         else {
-            unreachable!("the nodes were found so");
+            unreachable!("the node was found so");
+        };
+        let step = found.step.map_or(gather, |(_, optimizer)| &graph.nodes[optimizer]);
+        let (rule, operands) = match step.op {
+            Op::Optimizer(rule) => (Some(rule), &step.inputs[found.targets.len()..]),
+            _ => (None, &step.inputs[..]),
         };
         let mut results = step.outputs.clone();
-        results[0] = graph.nodes[found.gather].outputs[0];
+        results[0] = gather.outputs[0];
         Self {
-            rule: *rule,
+            rule,
             targets: found.targets.clone(),
             results,
-            operands: step.inputs[found.targets.len()..].iter().map(|&id| slot(id)).collect(),
+            operands: operands.iter().map(|&id| slot(id)).collect(),
             dim: *dim,
             cut: cut.clone(),
-            shard: graph.types[step.inputs[0]].clone(),
+            shard: graph.types[gather.inputs[0]].clone(),
             device: step.device,
             origin: step.origin.clone(),
         }
@@ -141,13 +158,17 @@ impl Update {
         let shard =
             Array::new(scratch.clone(), Geometry::contiguous(&self.shard.shape), self.shard.dtype);
         let weight = std::mem::replace(&mut arrays[0], shard.clone());
+        let Some(rule) = self.rule else {
+            port.machine().copy(&arrays[1], &shard)?;
+            return Transfer::new(&self.gather(), shard, weight, port);
+        };
         let size = self.shard.shape[self.dim];
         let own =
             weight.geometry().clone().slice(self.dim, self.cut.index(port.rank()) * size, size, 1);
         port.machine().copy(&weight.view(own), &shard)?;
         let operands: SmallVec<[Operand; 6]> = arrays.iter().map(Array::operand).collect();
         port.machine().launch(
-            &Kernel::Optimizer(self.rule),
+            &Kernel::Optimizer(rule),
             &operands,
             &operands[..self.targets.len()],
         )?;
@@ -195,7 +216,9 @@ impl<'a> Updater<'a> {
                     let start = profiles.map(Profiles::now);
                     let transfer =
                         update.start(&self.scratch[update.device as usize], port, held)?;
-                    report(update.rule.name(), start, Cost { calls: 1, ..Cost::default() });
+                    if let Some(rule) = update.rule {
+                        report(rule.name(), start, Cost { calls: 1, ..Cost::default() });
+                    }
                     transfer
                 }
             };

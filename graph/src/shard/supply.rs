@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use devices::Result;
 use devices::ranks::{Collective, Layout};
+use eager::Phase;
 use ops::{AcrossRanks, Builder, Form, Op, Operator};
 
 use super::local::{Emitter, held_dtype};
@@ -51,7 +52,11 @@ impl Sharder<'_> {
     /// Leaves a node that adapts to its neighbours until its result is asked for, if that can help.
     pub(super) fn put_off(&mut self, rule: &Rule) -> bool {
         let node = rule.node;
-        let (&[id], None, true) = (&node.outputs[..], &node.pin, rule.factors.follows) else {
+        // An optimizer's state has no layout until it meets a gradient, as in `0.9 * state + gradient`.
+        let is_formula = node.origin.phase == Phase::Update
+            && matches!(node.op, Op::Unary(_) | Op::Binary(_) | Op::Select(_));
+        let adapts = rule.factors.follows || is_formula;
+        let (&[id], None, true) = (&node.outputs[..], &node.pin, adapts) else {
             return false;
         };
         let can_be_cut = |&at: &usize| rule.factors.inputs[at].iter().any(Option::is_some);

@@ -82,8 +82,12 @@ pub fn cut_updates(mut graph: Graph, settings: Settings) -> Result<Graph> {
         let is_full = |id: Id| {
             !is_elementwise(&node.op) || graph.types[id].shape == graph.types[node.outputs[0]].shape
         };
+        // A weight that is stored in shards need not be gathered for its own norm.
+        let reads_shards = settings.sharding.level == 3 && node.origin.phase == Phase::Update;
+        let of_weight = |id: Id| weights.get(&id).filter(|_| reads_shards).map(|cut| &cut.shard);
+        let operands = || node.inputs.iter().copied().filter(|&id| is_full(id));
         let mut shards =
-            node.inputs.iter().filter_map(|&id| cutter.cut.get(&id).filter(|_| is_full(id)));
+            operands().filter_map(|id| cutter.cut.get(&id)).chain(operands().filter_map(of_weight));
         match shards.next().filter(|shard| agreed[&shard.cut][position - 1]).cloned() {
             Some(shard) => cutter.on_shards(graph, node, &shard),
             None => Ok(None),
