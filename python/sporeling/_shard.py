@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from sporeling import _checks, _glue, _native, _state
+from sporeling._checks import NoEffect
 from sporeling._compile import Jitted
 from sporeling._layout import Layout
 from sporeling._native import Tensor
@@ -101,10 +102,10 @@ class _Sharded(Jitted):
 def shard(
     fn: Callable[..., Any],
     in_strategy: tuple[Cuts | None, ...],
-    out_strategy: tuple[Cuts | None, ...] | None = None,
+    out_strategy: NoEffect[tuple[Cuts | None, ...] | None] = None,
     parameter_plan: dict[str, Cuts] | None = None,
-    device: str = "Ascend",
-    level: int = 0,
+    device: NoEffect[str] = "Ascend",
+    level: NoEffect[int] = 0,
 ) -> Callable[..., Any]:
     """`fn` with its inputs cut as `in_strategy` says. The operators inside follow those cuts.
 

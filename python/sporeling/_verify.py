@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from sporeling import _checks, _display, _native, _state, context, ops
+from sporeling import _checks, _display, _glue, _native, _state, context, ops
 from sporeling._compile import GraphCache
 from sporeling._native import Program, Tensor
 from sporeling._structure import flatten, rebuild
@@ -80,6 +80,7 @@ def verify(
     tensors: list[Tensor] = []
     structure = flatten((inputs, kwargs), tensors, kept=Parameter)
     single = sharded = GraphCache(net).plan(inputs, kwargs)
+    _note_equal_batches(tensors)
     joined = tensors
     if mode == context.ParallelMode.DATA_PARALLEL:
         joined = [_all_batches(tensor) for tensor in tensors]
@@ -97,6 +98,17 @@ _REFUSALS = {
         "rank's shapes; write it with whole shapes and 'shard' it in semi_auto_parallel"
     ),
 }
+
+
+def _note_equal_batches(tensors: list[Tensor]) -> None:
+    batches = [tensor for tensor in tensors if tensor.ndim > 0]
+    setting = context.get_auto_parallel_context
+    is_own = not setting("full_batch") and setting("device_num") > setting("pipeline_stages")
+    if is_own and batches and not any(map(_native.differs_by_rank, batches)):
+        _glue.note(
+            "'verify' was given one batch for all ranks, which hides faults in how their batches "
+            "are joined. Take it from a dataset with num_shards."
+        )
 
 
 def _all_batches(batch: Tensor) -> Tensor:

@@ -69,6 +69,44 @@ def test_an_update_in_ordinary_operators_gathers_the_weights_in_place(mode):
     assert peak == pytest.approx(predicted, rel=0.01)
 
 
+def keeping_the_old_weight(weight, spare, gradient):
+    ops.assign(spare, weight)
+    ops.assign(weight, weight - gradient)
+    return spare[1:]
+
+
+def swapping(weight, spare, gradient):
+    old = spare * 1
+    ops.assign(spare, weight - gradient)
+    ops.assign(weight, old + gradient)
+    return old
+
+
+def writing_one_value_twice(weight, spare, gradient):
+    new = weight - gradient + spare
+    ops.assign(spare, new)
+    ops.assign(weight, new)
+    return gradient
+
+
+@pytest.mark.parametrize("update", [keeping_the_old_weight, swapping, writing_one_value_twice])
+@pytest.mark.parametrize("level", [1, 3])
+def test_a_gather_in_place_spoils_no_other_value(update, level):
+    def results():
+        ms.set_seed(0)
+        weight, spare = (ms.Parameter(ops.randn(4, 4), name) for name in ("weight", "spare"))
+        gradient = ms.grad(lambda x: ops.tanh(x @ weight).mean(), None, weight)
+        step = ms.jit(lambda x: update(weight, spare, gradient(x)))
+        returned = [step(ops.randn(4, 4)).tolist() for _ in range(2)]
+        return *returned, weight.tolist(), spare.tolist()
+
+    expected = results()
+    enter(MODES[0], 4, level)
+    ms.set_auto_parallel_context(full_batch=True)
+    for found, wanted in zip(results(), expected, strict=True):
+        np.testing.assert_allclose(found, wanted, atol=1e-5)
+
+
 @pytest.mark.parametrize("optimizer", [nn.AdamWeightDecay, nn.Lamb, nn.RMSProp])
 @pytest.mark.parametrize("level", [0, 3])
 def test_state_that_ordinary_operators_update_is_cut_as_its_weight_is(optimizer, level):

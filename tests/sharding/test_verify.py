@@ -128,6 +128,12 @@ def test_data_parallel_micro_batches_meet_the_same_rows_on_one_device(rng, by_ke
     assert verdict.ok, verdict
 
 
+def test_one_batch_for_all_ranks_gets_a_note(rng, capfd):
+    own = own_rows(2, *batch(rng))[0]
+    assert ms.verify(ops.relu, own) and "one batch" not in capfd.readouterr().err
+    assert ms.verify(ops.relu, batch(rng)[0]) and "one batch" in capfd.readouterr().err
+
+
 def test_gradients_that_nothing_reduces_are_named(rng):
     x, _ = own_rows(2, *batch(rng))
     net = nn.Dense(8, 8)

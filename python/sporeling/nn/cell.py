@@ -317,10 +317,10 @@ class Cell(CellState):
     def shard(
         self,
         in_strategy: tuple[Cuts | None, ...],
-        out_strategy: tuple[Cuts | None, ...] | None = None,
+        out_strategy: _checks.NoEffect[tuple[Cuts | None, ...] | None] = None,
         parameter_plan: dict[str, Cuts] | None = None,
-        device: str = "Ascend",
-        level: int = 0,
+        device: _checks.NoEffect[str] = "Ascend",
+        level: _checks.NoEffect[int] = 0,
     ) -> Self:
         """Fixes how this cell's inputs and weights are cut, as `sporeling.shard` does."""
         plain = self.construct
