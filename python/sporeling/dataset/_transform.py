@@ -17,6 +17,7 @@ class Transform:
     """`map` gives it chunks. Calling it on one array gives the same as a row of a chunk."""
 
     _own_random: tuple[int, np.random.Generator] | None = None
+    _is_python_only = False  # Whether MindSpore has no C++ form of it, which `Compose` shows.
 
     def __call__(self, *data: Any) -> Any:
         seed = config.get_seed()
@@ -50,16 +51,22 @@ class Transform:
 
 
 class Compose:
-    """Applies transforms and functions one after another."""
+    """Applies transforms and functions one after another.
+
+    As in MindSpore, a call gives a tuple of columns, even of one, if it takes a Pillow image or
+    includes a transform that belongs with those, such as `ToPIL`.
+    """
 
     def __init__(self, transforms: Sequence[Callable[..., Any]]) -> None:
         self.transforms = flattened("Compose", "transforms", transforms)
 
     def __call__(self, *columns: Any) -> Any:
+        gives_tuple = any(map(is_image, columns))
         for operation in self.transforms:
             result = operation(*columns)
             columns = result if isinstance(result, tuple) else (result,)
-        return result
+            gives_tuple |= getattr(operation, "_is_python_only", False)
+        return columns if gives_tuple else result
 
 
 def flattened(owner: str, name: str, operations: object) -> list[Any]:

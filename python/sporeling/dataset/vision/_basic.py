@@ -196,6 +196,14 @@ class CenterCrop(_OnImages):
     def __init__(self, size: Size) -> None:
         self.size = read_size("CenterCrop", size)
 
+    def _row(self, data: Any, random: Random) -> Any:
+        if not is_image(data):
+            return super()._row(data, random)
+        # An odd margin is rounded to even, as torchvision does it; an array's is rounded down.
+        height, width = self.size
+        top, left = round((data.height - height) / 2), round((data.width - width) / 2)
+        return data.crop((left, top, left + width, top + height))
+
     def _on_images(self, images: Array, random: Random) -> Array:
         lacks = np.maximum(0, np.subtract(self.size, images.shape[2:4]))
         vertical, horizontal = ((lack - lack // 2, lack // 2) for lack in lacks)

@@ -138,6 +138,8 @@ class RandomColorAdjust(OnOneImage):
 class Grayscale(OnOneImage):
     """Keeps only the brightness, in one channel or in three equal ones."""
 
+    _is_python_only = True
+
     def __init__(self, num_output_channels: int = 1) -> None:
         name = "num_output_channels"
         self.num_output_channels = _checks.choice("Grayscale", name, num_output_channels, (1, 3))

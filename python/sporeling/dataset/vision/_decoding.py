@@ -18,7 +18,7 @@ class Decode(Transform):
     """Turns an image file's bytes into RGB pixels, as uint8 (H, W, 3) or as a Pillow image."""
 
     def __init__(self, to_pil: bool = False) -> None:
-        self.to_pil = _checks.instance("Decode", "to_pil", to_pil, bool)
+        self.to_pil = self._is_python_only = _checks.instance("Decode", "to_pil", to_pil, bool)
 
     def _row(self, data: Any, random: np.random.Generator) -> Any:
         pixels = decoded(data)
@@ -37,12 +37,16 @@ def decoded(data: Any) -> Array:
 class ToPIL(Transform):
     """Turns uint8 pixels into a Pillow image, which it stays until the end of the `map`."""
 
+    _is_python_only = True
+
     def _row(self, data: Any, random: np.random.Generator) -> Any:
         return data if is_image(data) else _pillow.as_image(as_row([data])[0])
 
 
 class ToNumpy(Transform):
     """Turns a Pillow image into an array."""
+
+    _is_python_only = True
 
     def _apply(self, rows: Array, random: np.random.Generator) -> Array:
         return rows

@@ -137,6 +137,8 @@ class RandomRotation(Rotate):
 class RandomErasing(Transform):
     """With the chance `prob`, fills a region of a (C, H, W) image with `value`, or `"random"`."""
 
+    _is_python_only = True
+
     def __init__(
         self,
         prob: float = 0.5,
