@@ -54,14 +54,15 @@ skipped = sum(not is_finite for _, is_finite in steps)
 print(f"loss {float(steps[0][0]):.3f} -> {float(steps[-1][0]):.3f}; {skipped} steps were skipped")
 print(f"the scale is down to {float(scaler.scale_value):.0f}")
 
+# This manager skips no step, and leaves it to the optimizer to divide the scale out.
 network = classifier()
 model = Model(
     network,
     loss_fn,
-    nn.Adam(network.trainable_params(), 0.03),
+    nn.Adam(network.trainable_params(), 0.03, loss_scale=1024.0),
     metrics={"accuracy"},
     amp_level="O2",
-    loss_scale_manager=amp.DynamicLossScaleManager(2**10),
+    loss_scale_manager=amp.FixedLossScaleManager(1024.0, drop_overflow_update=False),
 )
 model.train(6, dataset)
 score = model.eval(dataset)["accuracy"]

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from sporeling import amp as amp
     from sporeling import communication as communication
     from sporeling import dataset as dataset
+    from sporeling import experimental as experimental
     from sporeling import log as log
     from sporeling import mindrecord as mindrecord
     from sporeling import nn, runtime
@@ -37,6 +38,7 @@ _LAZY_MODULES = (
     "amp",
     "communication",
     "dataset",
+    "experimental",
     "log",
     "mindrecord",
     "nn",

@@ -310,7 +310,7 @@ NORMS = [
         X,
         given([1.5]),
         gradients=False,
-        differs="MindSpore divides rows by other rows' norms",
+        differs="MindSpore's rows do not end at that norm",
     ),
     Row(
         "lambda x: ops.clip_by_norm(x, 2.0, 1.0)",

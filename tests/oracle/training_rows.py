@@ -1,5 +1,7 @@
 """Optimizers, schedules and mixed precision, for the differential suite."""
 
+from importlib import import_module
+
 import numpy as np
 from differential import Raises, Row, Value, evaluated, real, signature
 
@@ -19,6 +21,55 @@ def steps(ms, source):
         optimizer(tuple(ms.Tensor(rng.normal(size=w.shape), ms.float32) for w in weights))
     held = {p.name: p for p in [*weights, *optimizer.get_parameters()]}
     return [(name, held[name]) for name in sorted(held) if not name.startswith(UNSHARED)]
+
+
+def grouped_steps(ms, source, scheduler="ConstantLR(o, 1.0)", metrics=((),) * 4):
+    """The weights and the rates, after each of some steps of `experimental.optim`."""
+    optim, rng = import_module("mindspore.experimental.optim"), np.random.default_rng(0)
+    w = [ms.Parameter(ms.Tensor(rng.normal(size=3), ms.float32), name) for name in "ab"]
+    groups = [{"params": w[:1], "lr": 0.3, "weight_decay": 0.2}, {"params": w[1:]}]
+    optimizer = eval(source, vars(optim), {"g": groups})
+    schedule, seen = eval(scheduler, {**vars(optim.lr_scheduler), "o": optimizer}), []
+    for metric in metrics:
+        optimizer(tuple(ms.Tensor(rng.normal(size=3), ms.float32) for _ in w))
+        schedule.step(*metric)
+        seen.append([x + 0 for x in (*w, *schedule.get_last_lr())])
+    return seen
+
+
+def hooked(ms, kind, hook):
+    """What a hook on the middle cell sees, and what it does to the output and the gradient."""
+    net, seen = evaluated("nn.SequentialCell(nn.Tanh(), nn.Sigmoid(), nn.Tanh())", ms), []
+    replace = eval(hook)
+
+    def watch(cell, *passing):
+        seen.append([cell.cls_name, passing])
+        return replace(*passing)
+
+    handle, x = getattr(net[1], f"register_{kind}_hook")(watch), ms.Tensor([0.5, -1.0])
+    with_hook = ms.value_and_grad(net)(x)
+    handle.remove()
+    return with_hook, ms.value_and_grad(net)(x), seen
+
+
+def custom_gradient(ms, result):
+    """The gradients of two inputs and a weight, where `bprop` returns `result`."""
+
+    class Product(ms.nn.Cell):
+        def __init__(self):
+            super().__init__()
+            self.w = ms.Parameter(ms.Tensor([2.0, 3.0]))
+            if "{" in result:
+                self.internal_params = [self.w]
+
+        def construct(self, x, y):
+            return x * y * self.w
+
+        def bprop(self, x, y, out, dout):
+            return eval(result)
+
+    cell = Product()
+    return ms.grad(cell, (0, 1), [cell.w])(ms.Tensor([1.0, 4.0]), ms.Tensor([5.0, 6.0]))
 
 
 def rates(ms, source):
@@ -109,7 +160,6 @@ METRICS = [
         (f"{name}()", (30, 3), (30,))
         for name in ("Accuracy", "Precision", "Recall", "F1", "Top1CategoricalAccuracy")
     ),
-    ("ROC(3)", (30, 3), (30,)),
     ("ROC(pos_label=2)", (30,), (30,)),
     ("Dice()", (4, 3), (4, 3)),
     ("MSE()", (4, 3), (4, 3)),
@@ -166,6 +216,45 @@ SCHEDULES = [
     "WarmUpLR(0.1, 4)",
 ]
 
+GROUPED = [
+    "SGD(g, 0.1)",
+    "SGD(g, 0.1, 0.9, 0.2, maximize=True)",
+    "SGD(g, 0.1, 0.9, nesterov=True)",
+    "Adam(g, 0.1)",
+    "AdamW(g, 0.1, eps=0.01)",
+    "Adamax(g, 0.1)",
+    "RMSprop(g, alpha=0.9)",
+    "RMSprop(g, alpha=0.9, momentum=0.5, centered=True)",
+    "Adagrad(g, 0.1, 0.5, initial_accumulator_value=0.3)",
+    "Adadelta(g, eps=0.01)",
+]
+
+SCHEDULERS = [
+    "StepLR(o, 2, 0.5)",
+    "MultiStepLR(o, [1, 3, 3], 0.5)",
+    "ExponentialLR(o, 0.5)",
+    "LinearLR(o, 0.2, 0.8, 3)",
+    "ConstantLR(o, 0.5, 2)",
+    "PolynomialLR(o, 4, 2.0)",
+    "LambdaLR(o, [lambda e: e % 3, lambda e: 0.9**e])",
+    "MultiplicativeLR(o, lambda e: 1 / (e + 1))",
+    "CosineAnnealingLR(o, 3, 0.01)",
+    "CosineAnnealingWarmRestarts(o, 2, 2, 0.01)",
+    "CyclicLR(o, 0.01, 0.1, 2, 1, 'triangular2')",
+    "CyclicLR(o, 0.01, 0.1, 2, mode='exp_range', gamma=0.9)",
+    "SequentialLR(o, [ConstantLR(o, 0.1, 2), ExponentialLR(o, 0.5)], [2])",
+]
+PLATEAU = "ReduceLROnPlateau(o, 'min', 0.5, 1, 0.1, cooldown=1, min_lr=0.04)"
+
+HOOKS = [
+    ("forward_pre", "lambda inputs: None"),
+    ("forward_pre", "lambda inputs: inputs[0] * 2"),
+    ("forward", "lambda inputs, output: output + inputs[0]"),
+    ("backward_pre", "lambda outputs: (outputs[0] * 2,)"),
+    ("backward", "lambda inputs, outputs: None"),
+    ("backward", "lambda inputs, outputs: (inputs[0] + outputs[0],)"),
+]
+
 LISTS = [
     *(
         f"{kind}_decay_lr(0.1, 0.5, 15, 2, 3, {is_stair})"
@@ -204,9 +293,21 @@ ROWS = [
     *(Value(rates, source, tolerance=1e-6) for source in SCHEDULES),
     *(Value(f"nn.{source}") for source in LISTS),
     *map(Value, (scaler, update_cell, manager, state)),
+    *(Value(grouped_steps, source) for source in GROUPED),
+    *(Value(grouped_steps, GROUPED[0], source, ((),) * 7) for source in SCHEDULERS),
+    Value(
+        grouped_steps,
+        GROUPED[0],
+        PLATEAU,
+        [(x,) for x in (5.0, 4.9, 4.8, 4.7, 4.7, 4.7, 3.0, 3.0, 3.0)],
+    ),
+    Value(grouped_steps, "Adam(g, 0.1, (0.8, 0.5), amsgrad=True)", differs="MindSpore ignores it"),
+    *(Value(hooked, *hook) for hook in HOOKS),
+    *(Value(custom_gradient, result) for result in ("dout + out, x - y", "(x, y), {self.w: out}")),
     *(Value(applied, *call) for call in PRIMITIVES.items()),
     *(Value(scored, *call) for call in METRICS),
     *(Value(f"ms.train.BleuScore({options})({SENTENCES})") for options in ("", "2", "3, True")),
+    Value("ms.train.ROC(3)(Tensor(np.arange(9.0).reshape(3, 3) * 4 % 7), Tensor([2, 0, 1]))"),
     Value("ms.train.auc(np.array([3, 1, 2]), np.array([0.5, 1, 4]), True)"),
     Value("ms.common.initializer.initializer('dirac', (4, 3, 2, 3)).init_data()"),
     *(Value(model, level, tolerance=5e-3) for level in ("O0", "O2", "O3")),

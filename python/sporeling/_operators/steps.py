@@ -38,6 +38,15 @@ def ftrl(
     return engine.select(abs(linear) <= l1, 0, solution), squares, linear
 
 
+def adadelta(
+    held: Sequence[Tensor], gradient: Tensor, rate: Number, rho: float, epsilon: float
+) -> tuple[Tensor, Tensor, Tensor]:
+    """The next weight, mean squared gradient and mean squared step."""
+    squares = averaged(held[1], engine.square(gradient), rho)
+    step = engine.sqrt((held[2] + epsilon) / (squares + epsilon)) * gradient
+    return held[0] - rate * step, squares, averaged(held[2], engine.square(step), rho)
+
+
 def _write(owner: str, gradient: Tensor, *pairs: tuple[Tensor, Tensor]) -> tuple[Tensor, ...]:
     for target, _ in pairs:
         if checked_tensor(owner, target).shape != checked_tensor(owner, gradient).shape:

@@ -7,8 +7,7 @@ from typing import Any
 
 from sporeling import _checks
 from sporeling._native import Tensor
-from sporeling._operators import engine
-from sporeling._operators.steps import averaged
+from sporeling._operators.steps import adadelta
 from sporeling.common.parameter import ParameterTuple
 from sporeling.nn.optim._formula import FormulaOptimizer
 
@@ -43,6 +42,4 @@ class Adadelta(FormulaOptimizer):
     def _step(
         self, rate: Tensor, weight: Tensor, gradient: Tensor, *states: Tensor
     ) -> Sequence[Tensor]:
-        squares = averaged(states[0], engine.square(gradient), self.rho)
-        step = engine.sqrt((states[1] + self.epsilon) / (squares + self.epsilon)) * gradient
-        return weight - rate * step, squares, averaged(states[1], engine.square(step), self.rho)
+        return adadelta((weight, *states), gradient, rate, self.rho, self.epsilon)

@@ -19,6 +19,7 @@ from sporeling.nn.cell import Cell
 from sporeling.nn.layer.container import CellList
 from sporeling.nn.optim import _groups
 from sporeling.ops import operations as P
+from sporeling.ops.composite import HyperMap, Map
 
 __all__ = ["Optimizer"]
 
@@ -57,6 +58,9 @@ class Optimizer(Cell):
     _spared: tuple[str, ...] = ("beta", "gamma")
     _counts = False
     _default_decay: float | Cell
+    # With these, a subclass that defines `construct` maps its rule over the weights.
+    hyper_map = HyperMap()
+    map_ = map_reverse = Map()
 
     def __init__(
         self,
@@ -85,6 +89,7 @@ class Optimizer(Cell):
         self._hold_rates([member.rate for member in members])
         self.parameters = ParameterTuple(member.weight for member in members)
         self._decays = tuple(member.decay for member in members)
+        self.decay_flags = tuple(map(bool, self._decays))
         self._centralized = tuple(member.is_centralized for member in members)
         has_decay_schedule = any(isinstance(decay, Cell) for decay in self._decays)
         self._kernel_decays = not has_decay_schedule and not any(self._centralized)

@@ -21,7 +21,7 @@ from sporeling.nn.wrap.pipeline import MicroBatchInterleaved as MicroBatchInterl
 from sporeling.nn.wrap.pipeline import PipelineCell as PipelineCell
 from sporeling.nn.wrap.virtual_dataset import VirtualDatasetCellTriple as VirtualDatasetCellTriple
 from sporeling.nn.wrap.virtual_dataset import _VirtualDatasetCell as _VirtualDatasetCell
-from sporeling.ops.composite import GradOperation
+from sporeling.ops.composite import GradOperation, HyperMap
 
 __all__ = [
     "ForwardValueAndGrad",
@@ -148,7 +148,9 @@ class TrainOneStepCell(Cell):
         self.weights = optimizer.parameters
         self.sens = 1.0 if sens is None else _checks.number(owner, "sens", sens)
         self.return_grad = _checks.instance(owner, "return_grad", return_grad, bool)
-        # Subclasses that write their own step use this.
+        # Subclasses that write their own step use these.
+        self.hyper_map, self.parallel_mode = HyperMap(), get_auto_parallel_context("parallel_mode")
+        self.reducer_flag = self.parallel_mode in REPLICATING_MODES
         self.grad = GradOperation(get_by_list=True, sens_param=True)
 
     def construct(self, *inputs: Any) -> Any:
