@@ -130,12 +130,13 @@ def test_each_rank_gets_what_its_own_process_would(mode):
 
 
 @pytest.mark.parametrize("count, full_batch", [(2, False), (3, True)])
-def test_other_datasets_go_to_every_rank_alike(count, full_batch):
+def test_other_datasets_go_to_every_rank_alike(count, full_batch, capfd):
     ms.set_auto_parallel_context(
         parallel_mode="semi_auto_parallel", device_num=3, full_batch=full_batch
     )
     batches = [x for (x,) in shard(1, count)]
     assert not any(map(_native.differs_by_rank, batches))
+    assert "none reads the other" in capfd.readouterr().err
     assert [x.tolist() for x in batches] == arrays(shard(1, count))
 
 

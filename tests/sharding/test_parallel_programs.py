@@ -175,10 +175,10 @@ def trained(dataset, **options):
     return model, net.trainable_params()
 
 
-def own_rows(rank=0):
+def own_rows(count=8):
     """With `num_shards` at the world's size, each rank gets its own rows."""
-    columns = ms.dataset.NumpySlicesDataset((X, LABELS), shuffle=False, num_shards=8, shard_id=rank)
-    return columns.batch(4).repeat(2)
+    rows = ms.dataset.NumpySlicesDataset((X, LABELS), shuffle=False, num_shards=count, shard_id=0)
+    return rows.batch(32 // count).repeat(2)
 
 
 @pytest.mark.parametrize("sink", [False, True])
@@ -189,6 +189,7 @@ def own_rows(rank=0):
         ("hybrid_parallel", {"gradients_mean": True}, own_rows),
         ("semi_auto_parallel", {}, own_rows),
         ("semi_auto_parallel", {"dataset_strategy": ((8, 1), (8,))}, own_rows),
+        ("semi_auto_parallel", {"dataset_strategy": ((2, 1), (2,))}, lambda: own_rows(2)),
         ("semi_auto_parallel", {"full_batch": True}, lambda: Rows(X, LABELS)),
         ("auto_parallel", {}, own_rows),
         ("auto_parallel", {"search_mode": "sharding_propagation"}, own_rows),
@@ -203,6 +204,16 @@ def test_model_trains_as_on_one_device(mode, settings, dataset, sink):
     strategies = _cell_graph_executor._get_shard_strategy(model._train_network)
     one_hot = [cuts for name, cuts in strategies.items() if re.search("OneHot-op", name)]
     assert one_hot == ([[[1, 8], [], []]] if "auto" in mode else [])
+
+
+def test_metrics_cover_every_row_where_replicas_share_a_shard():
+    def metrics(dataset):
+        loss = nn.SoftmaxCrossEntropyWithLogits(sparse=True, reduction="mean")
+        return Model(Classifier(), loss, metrics={"acc", "loss"}).eval(dataset)
+
+    expected = metrics(own_rows(1))
+    shard(dataset_strategy=((2, 1), (2,)))
+    assert metrics(own_rows(2)) == pytest.approx(expected, rel=1e-5)
 
 
 def test_a_tuple_dataset_strategy_multiplies_the_axes_that_it_cuts():

@@ -6,6 +6,7 @@ import weakref
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, zip_longest
+from math import prod
 from typing import TYPE_CHECKING, Any, Self
 
 from sporeling import _checks, _glue, _native, _state, context
@@ -109,25 +110,40 @@ def _produce(dataset: Dataset, this: Pass, ranks: int) -> Iterator[_Rows]:
 
 
 def _ranks_fed(dataset: Dataset) -> int:
-    """The count of virtual ranks that each get their own shard, or 1."""
+    """How many shards the virtual ranks read. Rank `r` gets shard `r` modulo that."""
     get = context.get_auto_parallel_context
-    if dataset._shard is None or get("parallel_mode") == "stand_alone" or get("full_batch"):
+    if dataset._shard is None or get("parallel_mode") == "stand_alone":
         return 1
     shard_id, num_shards = dataset._shard
     ranks = get("device_num") // _stages()
-    if ranks < num_shards == get("device_num"):
+    if not get("full_batch") and ranks < num_shards == get("device_num"):
         raise ValueError(
             f"All stages of a pipeline read the same rows, so the dataset needs "
             f"num_shards={ranks}, the ranks of one stage, and not {num_shards}."
         )
-    if num_shards != ranks:
+    if get("full_batch") or num_shards not in (ranks, _row_blocks(ranks)):
+        if num_shards > 1:
+            _glue.note(
+                f"all virtual ranks read shard {shard_id} of this dataset, and none reads the "
+                f"other {num_shards - 1}. Each gets its own with num_shards={ranks} and no "
+                "full_batch."
+            )
         return 1
-    if shard_id != (own := get("global_rank") % ranks):
+    if shard_id != (own := get("global_rank") % num_shards):
         _glue.note(
             f"each rank gets the shard of its own number, so this dataset reads as shard "
             f"{own}, not as shard_id={shard_id}"
         )
     return num_shards
+
+
+def _row_blocks(ranks: int) -> int | None:
+    """Into how many blocks `dataset_strategy` cuts every input's rows, if it cuts nothing else."""
+    strategy = context.get_auto_parallel_context("dataset_strategy")
+    if isinstance(strategy, str) or not _state.sharded or any(prod(c[1:]) > 1 for c in strategy):
+        return None
+    counts = {prod(cuts) for cuts in strategy}
+    return min(counts) if len(counts) == 1 and ranks % min(counts) == 0 else None
 
 
 def _stages() -> int:
@@ -140,4 +156,5 @@ def _as_tensor(cell: _Cell) -> Tensor | Array:
         return cell if cell.dtype.kind in "SU" else Tensor(cell)
     if cell[0].dtype.kind in "SU":
         return cell[int(context.get_auto_parallel_context("global_rank")) % len(cell)]
-    return _native.from_ranks([Tensor(own) for own in cell] * _stages())
+    copies = context.get_auto_parallel_context("device_num") // len(cell)
+    return _native.from_ranks([Tensor(own) for own in cell] * max(copies, 1))

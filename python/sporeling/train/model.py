@@ -341,12 +341,13 @@ def _layouts(owner: str, network: Cell, inputs: Row) -> dict[str, tuple[object, 
 
 def _shares(row: Row, outputs: object) -> list[Any]:
     """Each rank's outputs where the ranks got different rows, and else the one set."""
-    if not any(map(_native.differs_by_rank, tensors_in(row))):
+    # Under a tuple `dataset_strategy`, the outputs may be whole though the rows are not.
+    if not all(any(map(_native.differs_by_rank, tensors_in(each))) for each in (row, outputs)):
         return [outputs]
     ranks = _parallel("device_num") // (_parallel("pipeline_stages") if _state.sharded else 1)
     tensors: list[Tensor] = []
     structure = flatten(outputs, tensors)
-    spread = [_native.slices(tensor) for tensor in tensors]
+    spread = [_native.slices(y) if _native.differs_by_rank(y) else [y] for y in tensors]
     return [rebuild(structure, (s[rank % len(s)] for s in spread)) for rank in range(ranks)]
 
 
