@@ -31,6 +31,11 @@ CRATES := $(dir $(filter-out $(CELL_HELPER) web-playground/%,$(wildcard */Cargo.
 RUST_SOURCES := Cargo.toml Cargo.lock $(addsuffix Cargo.toml,$(CRATES)) \
 	$(shell find $(wildcard $(addsuffix src,$(CRATES))) -type f)
 WITH_PYTHON := PYTHON="$(CURDIR)/$(BIN)/python"
+CLIPPY := cargo clippy --locked --workspace --all-targets -- -D warnings && \
+	cargo clippy --locked -p sporeling-web --profile wasm --target $(WASM) -- -D warnings
+SELECTION := -m "not slow"
+# Each command's output comes whole, when it ends.
+SIDE_BY_SIDE = $(MAKE) --no-print-directory -j $(if $(filter output-sync,$(.FEATURES)),-Oline)
 
 fail = { echo "make: $(1)" >&2; exit 1; }
 # A running session keeps the old file, since `install` writes a new one.
@@ -39,8 +44,8 @@ require_rust = \
 	command -v cargo >/dev/null || $(call fail,Rust is missing; get it from https://rustup.rs); \
 	command -v cc >/dev/null || $(call fail,there is no C linker (cc); install gcc or clang)
 
-.PHONY: run notebook build test test-all lint playground wheel lock rust-cells node chromium wasm-target
-.NOTPARALLEL:
+.PHONY: run notebook build test test-all quick-build python-tests rust-tests page-tests lint \
+	lint-sources playground wheel lock rust-cells node chromium wasm-target
 
 ## Opens the REPL.
 run: build
@@ -56,25 +61,38 @@ build: $(OPTIMISED) $(VENV)
 	@$(call use_module,$(OPTIMISED))
 
 ## Runs the linters and the tests, on a build that checks more and compiles sooner.
-test: SELECTION := -m "not slow"
-test-all: SLOW_RUST := -- --include-ignored
-test-all: $(BIN)/jupyter-lab $(BIN)/playwright
-test test-all: chromium lint playground
-	cargo test --locked --workspace $(SLOW_RUST)
+test: chromium lint-sources
+	+@$(SIDE_BY_SIDE) python-tests page-tests
+
+## Also runs the suites that are too slow for CI.
+test-all: chromium lint-sources rust-cells $(BIN)/jupyter-lab $(BIN)/playwright
+	+@$(SIDE_BY_SIDE) python-tests page-tests SELECTION= SLOW_RUST='-- --include-ignored'
+
+quick-build: $(VENV)
 	$(call BUILD)
 	@$(call use_module,$(CARGO_TARGET_DIR)/debug/$(LIBRARY))
+
+# These prerequisites make two queues, since one alone would leave a core idle.
+python-tests: quick-build playground
 	$(BIN)/sporeling run -m pytest $(SELECTION)
+
+rust-tests: quick-build playground
+	$(CLIPPY)
+	cargo test --locked --workspace $(SLOW_RUST)
+
+page-tests: rust-tests
 	cd $(PAGE) && $(WITH_PYTHON) npm --silent test
 
-test-all: rust-cells
-
 # Lints the helper of Rust cells, and fetches what their slow tests need.
-rust-cells: lint
+rust-cells: lint-sources
 	@test -d "$$(rustc --print sysroot)/lib/rustlib/src" || rustup component add rust-src
 	cargo clippy --locked --manifest-path $(CELL_HELPER) \
 		--target-dir $(CARGO_TARGET_DIR)/rust-cells -- -D warnings
 
-lint: $(VENV) $(NODE_PACKAGES) wasm-target
+lint: lint-sources
+	$(CLIPPY)
+
+lint-sources: $(VENV) $(NODE_PACKAGES) wasm-target
 	@$(require_rust)
 	@{ cargo fmt --version && cargo clippy --version; } >/dev/null 2>&1 || \
 		rustup component add rustfmt clippy || $(call fail,rustfmt and clippy are needed)
@@ -85,8 +103,6 @@ lint: $(VENV) $(NODE_PACKAGES) wasm-target
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	cd $(PAGE) && npm --silent run lint
-	cargo clippy --locked --workspace --all-targets -- -D warnings
-	cargo clippy --locked -p sporeling-web --profile wasm --target $(WASM) -- -D warnings
 
 ## Builds the browser playground in web-playground/dist, for any static host.
 playground: $(VENV) $(NODE_PACKAGES) wasm-target

@@ -163,3 +163,13 @@ def test_misuse_is_named():
         profile.table(rows=0)
     with pytest.raises(RuntimeError, match="records once"), profile:
         pass
+
+
+def test_a_long_path_keeps_the_cell_that_it_ends_in():
+    net = Net()
+    for _ in range(6):
+        net = nn.SequentialCell(net)
+    with ms.profile() as profile:
+        net(ones(4, 8))
+    for shown in profile.table("cell"), profile._repr_html_():
+        assert "…/0-SequentialCell/0-Net/first-Dense" in shown

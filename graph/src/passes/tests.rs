@@ -142,7 +142,21 @@ fn a_region_takes_a_fold_and_its_use_but_ends_at_a_sum_of_rows() {
         let totals = s.sum(&shares, Axes::one(0), false)?;
         Ok(vec![s.with(Binary::Mul, &totals, 2.0)?, powers])
     };
-    check("lowered", &[&[3, 4]], body, expect![[r#""#]]);
+    check(
+        "lowered",
+        &[&[3, 4]],
+        body,
+        expect![[r#"
+        graph(
+          %0 argument0 : Float32[3, 4]
+        ) {
+          %1, %2 = Fused(%0) {v0 = Exp(x0); v1 = RowSum(v0); v2 = Div(v0, v1); v3 = Sum[0](v2); v0, v3} : Float32[3, 4], Float32[4]
+          %3 = Constant() {values: [2.0]} : Float32[]
+          %4 = Mul(%2, %3) : Float32[4]
+          return %4, %1
+        }
+    "#]],
+    );
 }
 
 #[test]
@@ -152,7 +166,20 @@ fn a_value_that_leaves_a_region_does_not_come_back_to_it() {
         let product = s.apply(MatMul { transpose_a: false, transpose_b: false }, &[&x, &x])?;
         Ok(vec![s.unary(Unary::Relu, &s.reshape(&s.add(&product, &x)?, &[4])?)?])
     };
-    check("lowered", &[&[2, 2]], body, expect![[r#""#]]);
+    check(
+        "lowered",
+        &[&[2, 2]],
+        body,
+        expect![[r#"
+        graph(
+          %0 argument0 : Float32[2, 2]
+        ) {
+          %1 = Fused(%0) {v0 = Exp(x0); v1 = Neg(v0); v1} : Float32[2, 2]
+          %2 = Fused(%1, %1, %1) {v0 = MatMul(x0, x1); v1 = Add(v0, x2); v2 = Relu(v1); v2} : Float32[4]
+          return %2
+        }
+    "#]],
+    );
 }
 
 #[test]
@@ -167,5 +194,23 @@ fn a_recomputed_value_is_not_merged_with_the_first() {
         s.close_tape(&tape)?;
         Ok([vec![y.clone()], s.gradients(&tape, &[y], None)?].concat())
     };
-    check("lowered", &[&[3]], body, expect![[r#""#]]);
+    check(
+        "lowered",
+        &[&[3]],
+        body,
+        expect![[r#"
+        graph(
+          %0 argument0 : Float32[3]
+        ) {
+          %1 = CumSum(%0) {axis: 0} : Float32[3]
+          %2 = Sin(%1) : Float32[3]
+          %3 = CumSum(%0) {axis: 0} : Float32[3]
+          %4 = Cos(%3) : Float32[3]
+          %5 = StridedSlice(%4) {spans: [2::-1]} : Float32[3]
+          %6 = CumSum(%5) {axis: 0} : Float32[3]
+          %7 = StridedSlice(%6) {spans: [2::-1]} : Float32[3]
+          return %2, %7
+        }
+    "#]],
+    );
 }

@@ -10,6 +10,7 @@ from sporeling._display import Picture, words
 from sporeling._display import markup as m
 
 _SHOWN_ROWS = 10
+_LONGEST_PATH = 42
 
 _Facts = dict[str, Any]
 
@@ -47,8 +48,7 @@ def _cells(profile: _Facts, by: str, most: int | None) -> list[list[str]]:
     cells = [[by, "time", "share", "calls", "bytes"]]
     cells[0] += ["copies", "copied"] * bool(total["copies"]) + ["sent"] * bool(total["sent_bytes"])
     for row in profile[by][:most]:
-        name = os.path.basename(row["name"]) if by == "line" else row["name"]
-        line = [words.name(name), _time(row["seconds"]), f"{_share(row, total):.1%}"]
+        line = [_label(row["name"], by), _time(row["seconds"]), f"{_share(row, total):.1%}"]
         line += [f"{row['calls']:,}", _size(row["bytes"])]
         if total["copies"]:
             line += [f"{row['copies'] or '-'}", _size(row["copied_bytes"])]
@@ -56,6 +56,15 @@ def _cells(profile: _Facts, by: str, most: int | None) -> list[list[str]]:
             line.append(_size(row["sent_bytes"]))
         cells.append(line)
     return cells
+
+
+def _label(name: str, by: str) -> str:
+    if by == "line":
+        return words.name(os.path.basename(name))
+    # The end of a cell's path is what tells it from its neighbours.
+    while by == "cell" and len(name) > _LONGEST_PATH and "/" in name[2:]:
+        name = "…/" + name[2:].partition("/")[2]
+    return words.name(name)
 
 
 def _html_table(profile: _Facts, by: str) -> m.Html:
@@ -67,7 +76,7 @@ def _html_table(profile: _Facts, by: str) -> m.Html:
         cells.append(m.div(f"{m.MONO};{m.CLIPPED}", name, title=words.name(facts["name"], 300)))
         cells.append(m.bar(m.BLUE, _share(facts, profile["total"]), 80))
         cells += [m.div(f"{m.MONO};{right}", figure) for figure in figures]
-    columns = f"minmax(120px,300px) 80px repeat({len(headings) - 1},minmax(68px,auto))"
+    columns = f"minmax(120px,320px) 80px repeat({len(headings) - 1},minmax(68px,auto))"
     table = m.grid(columns, *cells, style="column-gap:10px;align-items:center")
     return m.div("", table, *(m.div(m.NOTE, line) for line in _rest(profile[by], _SHOWN_ROWS)))
 
