@@ -159,6 +159,8 @@ impl Session {
             let Entry { rule, inputs, outputs, device, origin, .. } = Entry::clone(&entry);
             self.record(|| rule, &inputs.iter().collect::<Vec<_>>(), &outputs, device, origin)?;
         }
+        let pauses = own.0.lock().pauses;
+        (0..pauses).for_each(|_| self.pause_tapes(true));
         let others = inner.into_iter().filter(|tape| !Arc::ptr_eq(&tape.0, &own.0));
         self.tapes.borrow_mut().extend(others);
         Ok(())

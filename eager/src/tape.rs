@@ -30,6 +30,8 @@ pub(crate) struct Recording {
     /// Each alias that stands for an argument, with that argument and the alias's first id.
     aliases: Vec<(Tensor, Tensor, u64)>,
     pub journal: Option<Journal>,
+    /// While this is above zero, the tape takes no entries.
+    pub pauses: usize,
 }
 
 #[derive(Clone)]
@@ -67,6 +69,15 @@ impl Tape {
         self.0.lock().tracked.contains(&id)
     }
 
+    pub fn is_paused(&self) -> bool {
+        self.0.lock().pauses > 0
+    }
+
+    /// A separate tape with the same entries, since taking gradients uses one up.
+    pub fn duplicate(&self) -> Self {
+        Self(Arc::new(self.0.lock().clone().into()))
+    }
+
     /// Asks for the gradient of `value`.
     pub fn watch_value(&self, value: &Value) {
         let mut recording = self.0.lock();
@@ -101,6 +112,14 @@ impl Session {
         Ok(())
     }
 
+    /// Makes what follows a constant to the tapes that are open, or ends that. Pauses nest.
+    pub fn pause_tapes(&self, is_paused: bool) {
+        for tape in self.tapes.borrow().iter() {
+            let pauses = &mut tape.0.lock().pauses;
+            *pauses = if is_paused { *pauses + 1 } else { pauses.saturating_sub(1) };
+        }
+    }
+
     /// Asks for the gradient of `weight`, however the program reaches it.
     pub fn watch(&self, tape: &Tape, weight: &Tensor) -> Result<()> {
         if let Some(tracer) = self.tracer() {
@@ -132,6 +151,7 @@ impl Session {
         }
         if inputs.is_empty() {
             for y in outputs {
+                self.tracer().inspect(|tracer| tracer.note_alias(y, y, Some(inputs)));
                 for tape in self.tapes.borrow().iter().filter(|tape| tape.tracks(y.id())) {
                     tape.0.lock().hooks.entry(y.id()).or_default().push(rule.clone());
                 }
@@ -139,6 +159,12 @@ impl Session {
             return Ok(outputs.iter().map(|&y| y.clone()).collect());
         }
         let aliases: Vec<Value> = outputs.iter().map(|y| self.detach(y)).collect();
+        if let Some(tracer) = self.tracer() {
+            outputs
+                .iter()
+                .zip(&aliases)
+                .for_each(|(y, alias)| tracer.note_alias(y, alias, Some(inputs)));
+        }
         let origin = self.wanted_origin();
         self.record(|| Rule::Custom(rule), inputs, &aliases, self.device(), origin)?;
         Ok(aliases)
@@ -187,8 +213,14 @@ impl Session {
         });
         for tape in tracking {
             let mut recording = tape.0.lock();
-            recording.tracked.extend(outputs.iter().map(Value::id));
-            recording.entries.push(entry.clone());
+            // A view that is not tracked with its base would be made again after the pause.
+            let is_view = || matches!(&entry.rule, Rule::Op(op) if matches!(op.form(), Form::View));
+            if recording.pauses == 0 || is_view() {
+                recording.tracked.extend(outputs.iter().map(Value::id));
+            }
+            if recording.pauses == 0 {
+                recording.entries.push(entry.clone());
+            }
         }
         Ok(())
     }

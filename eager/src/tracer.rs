@@ -1,5 +1,6 @@
 //! The hooks through which a graph is traced.
 
+use std::any::Any;
 use std::sync::Arc;
 
 use devices::{Device, Result, Scalar};
@@ -8,7 +9,7 @@ use ops::{Op, Types, Values};
 use crate::{Annotation, Origin, Passed, Session, Stream, Tensor, Value};
 
 /// While a session has a tracer, its operators are recorded and not run.
-pub trait Tracer {
+pub trait Tracer: Any {
     /// The `trace` of this tracer's slots.
     fn id(&self) -> u64;
 
@@ -42,6 +43,11 @@ pub trait Tracer {
 
     /// Called before the gradient of `root`, or of a view of it, is asked for.
     fn prepare_watch(&self, session: &Session, root: &Tensor) -> Result<()>;
+
+    /// Called while a tape is open, when `alias` takes the numbers of `value` and passes its
+    /// gradient back: unchanged, or through the user's code to the values in `custom`. A hook has
+    /// none of those.
+    fn note_alias(&self, _value: &Value, _alias: &Value, _custom: Option<&[&Value]>) {}
 
     fn random_key(&self, stream: Stream, device: Device) -> Value;
 

@@ -60,6 +60,7 @@ impl Session {
     pub fn alias(&self, value: &Value) -> Result<Value> {
         let alias = self.detach(value);
         if self.is_recording() {
+            self.tracer().inspect(|tracer| tracer.note_alias(value, &alias, None));
             let origin = self.wanted_origin();
             let rule = || Rule::Op(Duplicate.into());
             self.record(rule, &[value], std::slice::from_ref(&alias), value.device(), origin)?;

@@ -31,6 +31,7 @@ mod construct;
 mod dataset;
 mod dump;
 mod explain;
+mod export;
 mod functions;
 mod glance;
 mod indexing;
@@ -42,6 +43,7 @@ mod print;
 mod profile;
 mod promote;
 mod questions;
+mod recording;
 
 pub use api::{Element, Ints, Operand, Runtime, Tensor, grad, value_and_grad};
 pub use devices::{DType, Error, ErrorKind, Result, bf16, f16};

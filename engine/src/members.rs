@@ -106,7 +106,13 @@ pub fn gradients(
     seeds: Option<&[Tensor]>,
 ) -> Result<Vec<Tensor>> {
     let seeds = seeds.map(|seeds| read_all(session, seeds)).transpose()?;
-    wrap_all(session, session.gradients(tape, &read_all(session, outputs)?, seeds.as_deref())?)
+    // A trace that began after the tape had closed would give the outputs values of its own.
+    let taped = |y: &Tensor| match y.peek() {
+        held if session.is_tracing() && !y.is_view() && tape.tracks(held.id()) => Ok(held),
+        _ => session.read(y),
+    };
+    let outputs = outputs.iter().map(taped).collect::<Result<Vec<_>>>()?;
+    wrap_all(session, session.gradients(tape, &outputs, seeds.as_deref())?)
 }
 
 pub fn custom_gradient(

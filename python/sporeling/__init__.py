@@ -8,6 +8,8 @@ from sporeling._autodiff import grad as grad
 from sporeling._autodiff import value_and_grad as value_and_grad
 from sporeling._cluster import Cluster as Cluster
 from sporeling._compile_history import compilations as compilations
+from sporeling._dlpack import from_dlpack as from_dlpack
+from sporeling._dlpack import to_dlpack as to_dlpack
 from sporeling._explain import explain as explain
 from sporeling._layout import Layout as Layout
 from sporeling._native import __version__ as __version__
@@ -15,10 +17,18 @@ from sporeling._profile import profile as profile
 from sporeling._recompute import recompute as recompute
 from sporeling._shard import reshard as reshard
 from sporeling._shard import shard as shard
+from sporeling._transforms import _no_grad as _no_grad
+from sporeling._transforms import get_grad as get_grad
+from sporeling._transforms import jacfwd as jacfwd
+from sporeling._transforms import jacrev as jacrev
+from sporeling._transforms import jvp as jvp
+from sporeling._transforms import vjp as vjp
+from sporeling._transforms import vmap as vmap
 from sporeling._verify import verify as verify
 from sporeling.common import *  # noqa: F403
 from sporeling.common.tensor import tensor as tensor
 from sporeling.context import *  # noqa: F403
+from sporeling.ops import constexpr as constexpr
 
 if TYPE_CHECKING:
     from sporeling import amp as amp
@@ -28,8 +38,10 @@ if TYPE_CHECKING:
     from sporeling import log as log
     from sporeling import mindrecord as mindrecord
     from sporeling import nn, runtime
+    from sporeling import onnx as onnx
     from sporeling import parallel as parallel
     from sporeling import train as train
+    from sporeling import utils as utils
     from sporeling.parallel.algo_parameter_config import *  # noqa: F403
     from sporeling.train import *  # noqa: F403
 
@@ -42,14 +54,18 @@ _LAZY_MODULES = (
     "log",
     "mindrecord",
     "nn",
+    "onnx",
     "parallel",
     "runtime",
     "train",
+    "utils",
 )
 
 __all__ = ["common", "context", "explain", "grad", "nn", "ops", "runtime", "tensor"]
 __all__ += ["Cluster", "compilations", "profile", "recompute", "value_and_grad"]
 __all__ += ["Layout", "reshard", "shard", "verify"]
+__all__ += ["get_grad", "jacfwd", "jacrev", "jvp", "vjp", "vmap"]
+__all__ += ["constexpr", "from_dlpack", "to_dlpack"]
 __all__ += common.__all__
 __all__ += context.__all__
 

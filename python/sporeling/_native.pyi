@@ -105,6 +105,12 @@ class Tensor:
 def set_name(tensor: Tensor, name: str) -> None:
     """Marks `tensor` as a parameter, shown as `name` in graphs and plans."""
 
+def to_capsule(tensor: Tensor, versioned: bool) -> object:
+    """A DLPack capsule of the memory that `asnumpy` would give."""
+
+def from_capsule(capsule: object) -> Tensor:
+    """Uses up a DLPack capsule of either version."""
+
 def describe_layout(tensor: Tensor) -> tuple[list[int], list[int], list[int]] | None:
     """A sharded tensor's device matrix, tensor map and slice shape, as MindSpore reports them."""
 
@@ -177,6 +183,8 @@ class Tape:
         """Asks for the gradient of `weight`, however it is reached."""
     def watch_argument(self, argument: Tensor) -> Tensor:
         """An alias of `argument`, with a gradient apart from other uses of the same tensor."""
+    def copy(self) -> Tape:
+        """A separate tape with the same entries."""
     def gradients(self, outputs: list[Tensor], seeds: list[Tensor] | None) -> list[Tensor]:
         """After leaving the tape, once: one gradient for each watched tensor, in order."""
 

@@ -90,15 +90,32 @@ pub fn to_numpy(
     if let Some(wide) = in_session(py, |session| members::widened_for_numpy(session, &array))? {
         (array, export) = (wide, None);
     }
-    let size = array.dtype().size() as isize;
-    let shape = array.shape().iter().map(|&size| size as isize).collect();
-    let strides = array.geometry().strides.iter().map(|stride| stride * size).collect();
-    AS_ARRAY.import(py, "numpy", "asarray")?.call1((Memory {
-        array,
-        shape,
-        strides,
-        _export: export,
-    },))
+    AS_ARRAY.import(py, "numpy", "asarray")?.call1((Memory::of(array, export),))
+}
+
+/// Fills `view` for a reader of the buffer protocol, who shares the tensor's memory.
+///
+/// # Safety
+/// `view` must be the struct that Python passed to `__getbuffer__`.
+pub unsafe fn lend(
+    py: Python<'_>,
+    tensor: &Tensor,
+    view: *mut ffi::Py_buffer,
+    flags: c_int,
+) -> PyResult<()> {
+    if tensor.ty().dtype == DType::BFloat16 {
+        return Err(PyBufferError::new_err("The buffer protocol has no bfloat16; DLPack has."));
+    }
+    let (array, export) = in_session(py, |session| session.export(tensor))?;
+    let memory = Bound::new(py, Memory::of(array, Some(export)))?;
+    // SAFETY: the caller vouches for `view`.
+    unsafe { Memory::__getbuffer__(memory, view, flags) }
+}
+
+/// The address of the element whose indices are all zero.
+pub fn first_byte(array: &Array) -> *mut u8 {
+    let offset = if array.geometry().count() == 0 { 0 } else { array.geometry().offset };
+    array.buffer().start().wrapping_add(offset * array.dtype().size())
 }
 
 /// The memory behind a NumPy array that came from a tensor.
@@ -108,6 +125,15 @@ struct Memory {
     shape: Vec<isize>,
     strides: Vec<isize>,
     _export: Option<Export>,
+}
+
+impl Memory {
+    fn of(array: Array, export: Option<Export>) -> Self {
+        let size = array.dtype().size() as isize;
+        let shape = array.shape().iter().map(|&size| size as isize).collect();
+        let strides = array.geometry().strides.iter().map(|stride| stride * size).collect();
+        Self { array, shape, strides, _export: export }
+    }
 }
 
 fn format_code(dtype: DType) -> &'static CStr {
@@ -137,21 +163,37 @@ impl Memory {
         view: *mut ffi::Py_buffer,
         flags: c_int,
     ) -> PyResult<()> {
-        if view.is_null() || flags & ffi::PyBUF_STRIDES != ffi::PyBUF_STRIDES {
-            return Err(PyBufferError::new_err("A tensor's memory is offered only with strides."));
-        }
         let Self { array, shape, strides, .. } = this.get();
         let (geometry, size) = (array.geometry(), array.dtype().size());
+        let asks = |request: c_int| flags & request == request;
+        let needs_rows = !asks(ffi::PyBUF_STRIDES)
+            || asks(ffi::PyBUF_C_CONTIGUOUS)
+            || asks(ffi::PyBUF_ANY_CONTIGUOUS);
+        let reversed: Vec<_> = (0..shape.len()).rev().collect();
+        if view.is_null()
+            || (needs_rows && !geometry.is_contiguous())
+            || (asks(ffi::PyBUF_F_CONTIGUOUS) && !geometry.permute(&reversed).is_contiguous())
+        {
+            return Err(PyBufferError::new_err("The tensor is not contiguous."));
+        }
+        if asks(ffi::PyBUF_WRITABLE) && geometry.repeats_elements() {
+            return Err(PyBufferError::new_err("A broadcast tensor cannot be written."));
+        }
         let mut filled = ffi::Py_buffer::new();
-        let offset = if geometry.count() == 0 { 0 } else { geometry.offset };
-        filled.buf = array.buffer().start().wrapping_add(offset * size).cast();
+        filled.buf = first_byte(array).cast();
         filled.len = (geometry.count() * size) as isize;
         filled.itemsize = size as isize;
         filled.readonly = geometry.repeats_elements().into();
-        filled.ndim = shape.len() as c_int;
-        filled.format = format_code(array.dtype()).as_ptr().cast_mut();
-        filled.shape = shape.as_ptr().cast_mut();
-        filled.strides = strides.as_ptr().cast_mut();
+        filled.ndim = if asks(ffi::PyBUF_ND) { shape.len() as c_int } else { 1 };
+        if asks(ffi::PyBUF_FORMAT) {
+            filled.format = format_code(array.dtype()).as_ptr().cast_mut();
+        }
+        if asks(ffi::PyBUF_ND) {
+            filled.shape = shape.as_ptr().cast_mut();
+        }
+        if asks(ffi::PyBUF_STRIDES) {
+            filled.strides = strides.as_ptr().cast_mut();
+        }
         filled.obj = this.into_ptr();
         // SAFETY: Python passes a struct to fill. What it points to lives as long as `obj` does.
         unsafe { view.write(filled) };

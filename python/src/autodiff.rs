@@ -56,6 +56,10 @@ impl PyTape {
         in_session(py, |session| session.watch_argument(&self.0, &argument.0)).map(PyTensor)
     }
 
+    fn copy(&self) -> Self {
+        Self(self.0.duplicate())
+    }
+
     fn gradients(
         &self,
         py: Python<'_>,

@@ -6,6 +6,7 @@ mod checkpoint;
 mod compiled;
 mod convert;
 mod dataset;
+mod dlpack;
 mod dtype;
 mod dump;
 mod errors;
@@ -27,6 +28,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     errors::register(module)?;
     dtype::register(module)?;
     tensor::register(module)?;
+    dlpack::register(module)?;
     function::register(module)?;
     autodiff::register(module)?;
     compiled::register(module)?;

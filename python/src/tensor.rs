@@ -195,6 +195,15 @@ impl PyTensor {
         Ok(arrays::peek_out(py, &self.0, members::PRINTING)?.str()?.to_string())
     }
 
+    unsafe fn __getbuffer__(
+        this: Bound<'_, Self>,
+        view: *mut pyo3::ffi::Py_buffer,
+        flags: std::ffi::c_int,
+    ) -> PyResult<()> {
+        // SAFETY: `view` is the struct that Python passed.
+        unsafe { arrays::lend(this.py(), &this.get().0, view, flags) }
+    }
+
     fn __hash__(this: &Bound<'_, Self>) -> usize {
         this.as_ptr() as usize >> 4
     }

@@ -13,6 +13,7 @@ NATIVE_ONLY = {"Kernel", "run_terminal", "terminal_wants_colour"}
 # Every object has these, or the interpreter derives them from others.
 IMPLICIT = {*dir(object), "__module__", "__slots__", "__weakref__", "__getnewargs__"}
 IMPLICIT |= {"__rmatmul__", "__delitem__"}
+IMPLICIT |= {"__buffer__"}  # From Python 3.12 on. In the browser, no memory is shared.
 COMPILED = (
     types.BuiltinFunctionType
     | types.GetSetDescriptorType

@@ -33,7 +33,7 @@ fn stop_tracing(session: &Session) -> Result<()> {
 }
 
 /// Names the file in an error of a stream. An error of the engine's own passes unchanged.
-fn failed(action: &str, path: &Path) -> impl Fn(io::Error) -> Error {
+pub(crate) fn failed(action: &str, path: &Path) -> impl Fn(io::Error) -> Error {
     move |cause| {
         cause.downcast().unwrap_or_else(|cause| {
             let is_bad_data =

@@ -22,6 +22,7 @@ mod state;
 mod strategy_files;
 mod tracing;
 mod training;
+mod transforms;
 
 use devices::{Result, bail};
 use eager::Session;
@@ -73,6 +74,7 @@ impl Function {
             sharding::FUNCTIONS,
             records::FUNCTIONS,
             services::FUNCTIONS,
+            transforms::FUNCTIONS,
         ];
         families.into_iter().flatten()
     }

@@ -15,6 +15,7 @@ __all__ = [
     "is_tensor",
     "jit_class",
     "lazy_inline",
+    "ms_class",
     "mutable",
     "no_inline",
     "run_check",
@@ -36,6 +37,9 @@ def jit_class(cls: type[_T]) -> type[_T]:
     """Has no effect: compiled code may use objects of any class."""
     _checks.instance("jit_class", "cls", cls, type)
     return cls
+
+
+ms_class = jit_class
 
 
 def lazy_inline(

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sporeling import _display, _hooks
+from sporeling import _display, _dlpack, _hooks
 from sporeling._compile_print import format_tensor
 from sporeling._native import Tensor
 from sporeling._operators import ROWS, engine
@@ -64,6 +64,10 @@ def _attach_members() -> None:
         # Above NumPy's scalars and below its arrays: `np.float32(2) * t` stays a tensor and keeps
         # its gradient, while `array - t` is NumPy's to compute.
         __array_priority__=-1.0,
+        __dlpack__=_dlpack.offer,
+        __dlpack_device__=_dlpack.device_of,
+        to_dlpack=_dlpack.to_dlpack,
+        from_dlpack=staticmethod(_dlpack.from_dlpack),
         __copy__=_copy,
         __deepcopy__=_copy,
         __reduce__=_reduce,

@@ -4,8 +4,10 @@ from typing import TYPE_CHECKING
 
 from sporeling import _member_names, _missing
 from sporeling.nn import dynamic_lr, layer, learning_rate_schedule, loss, optim, wrap
+from sporeling.nn._graph_cell import GraphCell
 from sporeling.nn.cell import Cell
 from sporeling.nn.dynamic_lr import *  # noqa: F403
+from sporeling.nn.grad import Jvp, Vjp
 from sporeling.nn.layer import *  # noqa: F403
 from sporeling.nn.learning_rate_schedule import *  # noqa: F403
 from sporeling.nn.loss import *  # noqa: F403
@@ -13,7 +15,7 @@ from sporeling.nn.optim import *  # noqa: F403
 from sporeling.nn.utils import no_init_parameters
 from sporeling.nn.wrap import *  # noqa: F403
 
-__all__ = ["Cell", "no_init_parameters"]
+__all__ = ["Cell", "GraphCell", "Jvp", "Vjp", "no_init_parameters"]
 __all__ += dynamic_lr.__all__
 __all__ += learning_rate_schedule.__all__
 __all__ += layer.__all__

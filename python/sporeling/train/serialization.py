@@ -13,6 +13,7 @@ from sporeling.common.parameter import Parameter
 from sporeling.nn.cell import Cell
 from sporeling.train import _checkpoint_entries, _checkpoint_fitting
 from sporeling.train._checkpoint_writer import writer
+from sporeling.train._export import export, load
 from sporeling.train._sliced_checkpoints import (
     build_searched_strategy,
     load_distributed_checkpoint,
@@ -23,6 +24,8 @@ from sporeling.train._sliced_checkpoints import (
 __all__ = [
     "async_ckpt_thread_status",
     "build_searched_strategy",
+    "export",
+    "load",
     "load_checkpoint",
     "load_distributed_checkpoint",
     "load_param_into_net",

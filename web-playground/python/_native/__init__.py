@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
+from types import SimpleNamespace
 from typing import Any
 
 from ._dtypes import DType as DType
@@ -33,6 +34,19 @@ __version__: str = call("version")
 
 def set_name(tensor: Tensor, name: str) -> None:
     call("set_name", tensor, name)
+
+
+def to_capsule(tensor: Tensor, versioned: bool) -> object:
+    if str(tensor.dtype) == "BFloat16":
+        raise BufferError("In the browser, a bfloat16 tensor cannot be offered through DLPack.")
+    return tensor.asnumpy().__dlpack__(max_version=(1, 0) if versioned else None)
+
+
+def from_capsule(capsule: object) -> Tensor:
+    import numpy
+
+    producer: Any = SimpleNamespace(__dlpack__=lambda **_: capsule)
+    return Tensor.from_numpy(numpy.from_dlpack(producer))
 
 
 def describe_layout(tensor: Tensor) -> Any:

@@ -39,6 +39,9 @@ class Tape(Held):
     def watch_argument(self, argument: Tensor) -> Any:
         return call("watch_argument", self, argument)
 
+    def copy(self) -> Tape:
+        return held(Tape, call("copy_tape", self))
+
     def gradients(self, outputs: list[Tensor], seeds: list[Tensor] | None) -> Any:
         return call("gradients", self, outputs, seeds)
 

@@ -37,6 +37,7 @@ calls! { |session|
     };
 
     tape() => Tape::default();
+    copy_tape(tape: Tape) => tape.duplicate();
     open_tape(tape: Tape) => session.open_tape(&tape);
     close_tape(tape: Tape) => session.close_tape(&tape)?;
     watch(tape: Tape, weight: Tensor) => session.watch(&tape, &weight)?;

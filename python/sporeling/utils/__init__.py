@@ -1,0 +1,5 @@
+"""Exchange with other libraries."""
+
+from sporeling.utils import dlpack
+
+__all__ = ["dlpack"]
