@@ -1,4 +1,4 @@
-//! Sporeling's engine for Rust programs: tensors, their operators and gradients.
+//! Sporeling's engine for Rust programs: tensors, gradients, compiled and sharded steps, and files.
 //!
 //! A [`Runtime`] owns memory and threads, and each [`Tensor`] carries the one that made it, so
 //! nothing is kept in statics. Operators are the ones that Python calls, with the same rules and
@@ -20,6 +20,11 @@
 //! assert_eq!(w.round()?.to_vec::<f32>()?, [2., -3.]);
 //! # Ok::<(), engine::Error>(())
 //! ```
+//!
+//! A network is any struct of [parameters](Tensor::into_parameter). An [`Optimizer`] trains it,
+//! [`Compiled`] makes a graph of a step, and [`sharded`] says how that is cut over ranks.
+//! [`save_checkpoint`] and [`export()`] write files that Python reads too.
+//! `examples/classifier.rs` does all of that.
 
 mod annotation;
 mod api;
@@ -45,7 +50,10 @@ mod promote;
 mod questions;
 mod recording;
 
-pub use api::{Element, Ints, Operand, Runtime, Tensor, grad, value_and_grad};
+pub use api::{
+    Compiled, Element, Ints, Model, Operand, Optimizer, Runtime, Tensor, export, grad,
+    load_checkpoint, save_checkpoint, sharded, value_and_grad, weight_gradients,
+};
 pub use devices::{DType, Error, ErrorKind, Result, bf16, f16};
 pub use ndarray;
 

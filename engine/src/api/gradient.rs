@@ -1,9 +1,9 @@
 //! Gradients of closures.
 
-use devices::{Result, bail};
+use devices::Result;
 use eager::{Session, Tape};
 
-use super::Tensor;
+use super::{Runtime, Tensor};
 
 /// The gradient of the sum of `function`'s result with respect to each input.
 ///
@@ -31,24 +31,46 @@ pub fn value_and_grad<const N: usize>(
     inputs: [&Tensor; N],
     function: impl FnOnce([&Tensor; N]) -> Result<Tensor>,
 ) -> Result<(Tensor, [Tensor; N])> {
-    let Some(first) = inputs.first() else { bail!(Value, "a gradient needs at least one input") };
-    let (runtime, tape) = (first.runtime(), Tape::default());
-    let session = runtime.session();
-    let watch = |input: &&Tensor| {
-        runtime.check_owns(input)?;
-        Ok(Tensor::from_raw(runtime, session.watch_argument(&tape, input.raw())?))
-    };
-    let output = {
+    let runtime = Runtime::of(inputs)?;
+    let (session, inputs) = (runtime.session(), runtime.raws(inputs)?);
+    let (output, gradients) = taped(runtime, |tape| {
+        let watched = inputs.iter().map(|input| session.watch_argument(tape, input));
+        let watched = runtime.adopt(watched.collect::<Result<Vec<_>>>()?);
+        function(std::array::from_fn(|at| &watched[at]))
+    })?;
+    Ok((output, std::array::from_fn(|at| gradients[at].clone())))
+}
+
+/// `function`'s result, and the gradient of its sum for each of `weights`, however it reaches them.
+pub fn weight_gradients(
+    weights: &[Tensor],
+    function: impl FnOnce() -> Result<Tensor>,
+) -> Result<(Tensor, Vec<Tensor>)> {
+    let runtime = Runtime::of(weights)?;
+    taped(runtime, |tape| {
+        runtime.raws(weights)?.iter().try_for_each(|w| runtime.session().watch(tape, w))?;
+        function()
+    })
+}
+
+/// Runs `work` on a tape, and gives its result with the gradients of what it has watched.
+fn taped(
+    runtime: &Runtime,
+    work: impl FnOnce(&Tape) -> Result<Tensor>,
+) -> Result<(Tensor, Vec<Tensor>)> {
+    let (session, tape) = (runtime.session(), Tape::default());
+    let (output, value) = {
         session.open_tape(&tape);
         let _closing = Closing(session, &tape);
-        let watched = inputs.iter().map(watch).collect::<Result<Vec<_>>>()?;
-        function(std::array::from_fn(|at| &watched[at]))?
+        let output = work(&tape)?;
+        runtime.check_owns(&output)?;
+        let value = session.read(output.raw())?;
+        session.close_tape(&tape)?;
+        (output, value)
     };
-    runtime.check_owns(&output)?;
-    let gradients = session.gradients(&tape, &[session.read(output.raw())?], None)?;
-    let gradients: Vec<_> =
-        gradients.into_iter().map(|value| session.wrap(value)).collect::<Result<_>>()?;
-    Ok((output, std::array::from_fn(|at| Tensor::from_raw(runtime, gradients[at].clone()))))
+    let gradients = session.gradients(&tape, &[value], None)?.into_iter();
+    let gradients = gradients.map(|value| session.wrap(value)).collect::<Result<Vec<_>>>()?;
+    Ok((output, runtime.adopt(gradients)))
 }
 
 /// Closes the tape after an error or a panic too, since the runtime outlives both.
@@ -56,7 +78,7 @@ struct Closing<'a>(&'a Session, &'a Tape);
 
 impl Drop for Closing<'_> {
     fn drop(&mut self) {
-        // Closing can fail only in passing on a write to an input, and no method writes.
+        // Closing twice does nothing, and the caller has an error of its own already.
         let _ = self.0.close_tape(self.1);
     }
 }

@@ -2,14 +2,21 @@
 
 mod arguments;
 mod arrays;
+mod compiled;
+mod files;
 mod gradient;
+mod layers;
 mod methods;
 mod operators;
 mod runtime;
 mod tensor;
+mod training;
 
 pub use arguments::{Ints, Operand};
 pub use arrays::Element;
-pub use gradient::{grad, value_and_grad};
+pub use compiled::{Compiled, sharded};
+pub use files::{Model, export, load_checkpoint, save_checkpoint};
+pub use gradient::{grad, value_and_grad, weight_gradients};
 pub use runtime::Runtime;
 pub use tensor::Tensor;
+pub use training::Optimizer;

@@ -47,13 +47,32 @@ impl Runtime {
         Ok(())
     }
 
-    /// Calls a function of the table that gives one tensor.
+    /// The runtime of the first of `tensors`.
+    pub(super) fn of<'a>(tensors: impl IntoIterator<Item = &'a Tensor>) -> Result<&'a Self> {
+        let Some(first) = tensors.into_iter().next() else {
+            bail!(Value, "at least one tensor is needed");
+        };
+        Ok(first.runtime())
+    }
+
+    pub(super) fn raws<'a>(
+        &self,
+        tensors: impl IntoIterator<Item = &'a Tensor>,
+    ) -> Result<Vec<eager::Tensor>> {
+        tensors.into_iter().map(|x| self.check_owns(x).map(|()| x.raw().clone())).collect()
+    }
+
+    pub(super) fn adopt(&self, raws: impl IntoIterator<Item = eager::Tensor>) -> Vec<Tensor> {
+        raws.into_iter().map(|raw| Tensor::from_raw(self, raw)).collect()
+    }
+
+    /// Calls a function of the table, and gives its first tensor.
     pub(super) fn call(&self, name: &str, args: &[Arg]) -> Result<Tensor> {
         self.0.runtime().host().check_interrupt()?;
         let function = Function::named(name).expect("methods name functions of the table");
-        match function.call(&self.0, args)? {
-            Arg::Tensor(raw) => Ok(Tensor::from_raw(self, raw)),
-            other => unreachable!("{name} gave {}", other.kind()),
+        match function.call(&self.0, args)?.items() {
+            [Arg::Tensor(raw), ..] => Ok(Tensor::from_raw(self, raw.clone())),
+            _ => unreachable!("{name} gave no tensor"),
         }
     }
 }

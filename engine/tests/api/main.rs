@@ -1,5 +1,7 @@
 //! The Rust API, against `ndarray`, the standard library and finite differences.
 
+mod networks;
+
 use sporeling_engine::ndarray::{Array2, ArrayD, Axis, array, concatenate, s, stack};
 use sporeling_engine::{
     DType, Element, ErrorKind, Result, Runtime, Tensor, bf16, f16, grad, value_and_grad,
