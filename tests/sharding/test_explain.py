@@ -114,6 +114,22 @@ def test_the_text_lists_the_users_operators_and_not_a_ranks_steps_in_them():
     assert [row.split()[0] for row in rows.splitlines()[1:]] == ["Gather", "Dropout", "Softmax"]
 
 
+def test_a_parameter_that_nothing_reads_is_neither_counted_nor_listed():
+    use(2)
+    spare = Parameter(shaped(1024, 1024), "spare")
+    plan = ms.explain(lambda x: (spare * 2, x * 2)[1], shaped(2, 2))
+    assert plan.to_dict()["peak_bytes_per_rank"] < MIB and "spare" not in str(plan)
+
+
+def test_a_view_that_the_backward_pass_reads_is_listed_once():
+    use(2, grad_accumulation_step=4)
+    plan = ms.explain(training(Transformer(1, 8, 2)), shaped(8, 4, 8)).to_dict()
+    turns = [
+        op for op in plan["operators"] if (op["name"], op["phase"]) == ("Transpose", "forward")
+    ]
+    assert [op["repeats"] for op in turns] == [4] * 4
+
+
 def test_adams_bias_correction_belongs_to_the_update():
     operators = ms.explain(training(nn.Dense(4, 4)), shaped(2, 4)).to_dict()["operators"]
     assert [op["name"] for op in operators if op["phase"] == "forward"] == ["MatMul"]

@@ -80,6 +80,7 @@ impl Plan {
     /// The most that one rank holds during a run.
     pub fn peak_bytes(&self, graph: &Graph) -> u64 {
         let bytes = |memory: &Memory| match memory {
+            Memory::Input(input) if self.accesses[*input] == Access::Unused => 0,
             Memory::Input(input) => graph.types[graph.inputs[*input].id].bytes() as u64,
             Memory::Constant(buffer) => buffer.bytes() as u64,
             Memory::Fresh { bytes, .. } => *bytes,

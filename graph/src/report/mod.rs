@@ -13,8 +13,8 @@ use std::sync::Arc;
 use devices::ranks::{Collective, Layout};
 use devices::{Device, Result, TensorType};
 use eager::{Context, Origin, Phase, Strategy};
-use ops::{Communicate, Op, Operator};
-use rustc_hash::FxHashSet;
+use ops::{Communicate, Form, Op, Operator};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ir::{Input, Node, Role};
 use crate::shard::{Cause, Reason};
@@ -55,6 +55,7 @@ pub struct ParameterReport {
     /// `None` if the program is not sharded, and for an optimizer's single numbers.
     pub layout: Option<Layout>,
     pub is_optimizer_state: bool,
+    is_weight: bool,
 }
 
 /// Where an operator or a collective stands in a step.
@@ -156,7 +157,8 @@ impl ParameterReport {
             let whole =
                 layout.as_ref().map_or_else(|| slice.clone(), |layout| layout.whole_type(&slice));
             let is_optimizer_state = purpose == Some(Purpose::OptimizerState);
-            Self { name: input.name.clone(), whole, slice, layout, is_optimizer_state }
+            let is_weight = purpose == Some(Purpose::Weight);
+            Self { name: input.name.clone(), whole, slice, layout, is_optimizer_state, is_weight }
         };
         let inputs = graph.inputs.iter().zip(memory::purposes(graph));
         inputs.filter(|(input, _)| input.role == Role::Parameter).map(parameter).collect()
@@ -178,8 +180,15 @@ impl Report {
             saved_by_propagation: None,
         };
         let mut positions = 0..;
-        for piece in &parts.pieces {
-            for (node, position) in piece.graph.nodes.iter().zip(&mut positions) {
+        // Each piece that reads a view makes it again, at no cost.
+        let mut first_pieces = FxHashMap::default();
+        for (at, piece) in parts.pieces.iter().enumerate() {
+            let is_first = |node: &&Node| {
+                let call = (Arc::as_ptr(&node.origin), node.label);
+                !matches!(node.op.form(), Form::View)
+                    || *first_pieces.entry(call).or_insert(at) == at
+            };
+            for (node, position) in piece.graph.nodes.iter().filter(is_first).zip(&mut positions) {
                 report.add_node(piece, node, position);
             }
             for (send, position) in piece.sends.iter().zip(&mut positions) {

@@ -170,7 +170,7 @@ impl Report {
     }
 
     fn weight_table(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let weights = self.parameters.iter().filter(|parameter| !parameter.is_optimizer_state);
+        let weights = self.parameters.iter().filter(|parameter| parameter.is_weight);
         let alike = folded(weights, |p| (without_numbers(&p.name, '.'), &p.whole, &p.slice));
         let rows = alike.iter().map(|all| {
             let first = all[0];
