@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from types import TracebackType
 from typing import Any, Self, final
 
+from sporeling._tensor_methods import TensorMethods
+
 __version__: str
 
 class OutOfMemoryError(RuntimeError, MemoryError): ...
@@ -22,7 +24,7 @@ class DType:
 def dtype(spelling: object) -> DType:
     """The type for a `DType`, a name (`Float32`, `float32`), or a Python or NumPy type."""
 
-class Tensor:
+class Tensor(TensorMethods):
     """Has operators, indexing, iteration, printing and conversion to numbers natively.
 
     With `init`, the result shares the value of `init._tensor(shape, dtype)`.
@@ -63,7 +65,6 @@ class Tensor:
     @property
     def has_init(self) -> bool:
         """Whether the value is still waiting to be drawn from its initializer."""
-    def __getattr__(self, name: str) -> Any: ...
     def __getitem__(self, index: object) -> Tensor: ...
     def __setitem__(self, index: object, value: object) -> None: ...
     def __iter__(self) -> Iterator[Tensor]: ...

@@ -12,14 +12,11 @@ import numpy as np
 
 from sporeling import _checks
 from sporeling.dataset import _combining, _stages, config
+from sporeling.dataset._arguments import Names, read_count, read_names, refuse_options, split_sizes
 from sporeling.dataset._chunks import Chunk, Pass, Reader, Row, Stream, failure, length
 from sporeling.dataset._iterators import DictIterator, TupleIterator
 from sporeling.dataset._transform import flattened, takes_chunks
 
-Names = str | Sequence[str]
-
-# These steer MindSpore's worker processes, and cannot change a row.
-_TUNING = ("num_parallel_workers", "python_multiprocessing", "max_rowsize", "offload")
 _WITHOUT_END = 2**62
 
 
@@ -203,7 +200,7 @@ class Dataset:
 
     def repeat(self, count: int | None = None) -> Dataset:
         """Makes `count` passes in a row, or with `None` or -1 passes without end."""
-        count = _read_count("repeat", -1 if count is None else count)
+        count = read_count("repeat", -1 if count is None else count)
 
         def run(this: Pass) -> Stream:
             for turn in itertools.count() if count == -1 else range(count):
@@ -218,7 +215,7 @@ class Dataset:
 
     def take(self, count: int = -1) -> Dataset:
         """The first `count` rows, or with -1 all."""
-        if _read_count("take", count) == -1:
+        if read_count("take", count) == -1:
             return self
         return _Stage(
             self,
@@ -257,6 +254,7 @@ class Dataset:
         )
 
     def rename(self, input_columns: Names, output_columns: Names) -> Dataset:
+        """Gives `input_columns` the names `output_columns`."""
         places = self._places("rename", "input_columns", input_columns)
         new = read_names("rename", "output_columns", output_columns)
         if len(new) != len(places):
@@ -299,7 +297,7 @@ class Dataset:
         if self._shard is not None:
             raise RuntimeError("For 'split', the dataset must not be sharded yet.")
         total, seed = len(self), self._draw_seed()
-        ends = np.cumsum(_split_sizes(sizes, total))
+        ends = np.cumsum(split_sizes(sizes, total))
         shuffles = _checks.instance("split", "randomize", randomize, bool)
         order = Pass(seed).random(0).permutation(total) if shuffles else np.arange(total)
         return tuple(self._part(rows, seed) for rows in np.split(order, ends[:-1]))
@@ -369,12 +367,15 @@ class Dataset:
             raise failure("counting its rows", error) from error
 
     def get_batch_size(self) -> int:
+        """The size of the last `batch`, or 1."""
         return self._batch_size
 
     def get_repeat_count(self) -> int:
+        """The count of the last `repeat`, or 1."""
         return self._repeat_count
 
     def get_col_names(self) -> list[str]:
+        """The names of the columns, in order."""
         return list(self._columns)
 
     def output_shapes(self) -> list[list[int]]:
@@ -443,22 +444,6 @@ class _Stage(Dataset):
         return super()._count(turns)
 
 
-def read_names(owner: str, argument: str, names: Names | None) -> tuple[str, ...]:
-    if names is None:
-        return ()
-    listed = tuple(names) if isinstance(names, list | tuple) else (names,)
-    checked = tuple(_checks.instance(owner, argument, name, str) for name in listed)
-    if len(set(checked)) != len(checked) or "" in checked:
-        raise ValueError(f"For '{owner}', {argument} must be distinct names, but got {names!r}.")
-    return checked
-
-
-def refuse_options(owner: str, options: dict[str, object]) -> None:
-    for name, value in options.items():
-        if value is not None and name not in _TUNING:
-            raise _checks.unsupported(owner, name, value)
-
-
 def zip_datasets(datasets: Sequence[Dataset]) -> Dataset:
     """The columns of all `datasets`, until the shortest ends."""
     first, *others = _read_datasets("zip", datasets)
@@ -470,23 +455,6 @@ def _read_datasets(owner: str, given: Dataset | Sequence[Dataset]) -> list[Datas
     if not listed:
         raise ValueError(f"For '{owner}', there are too few datasets.")
     return [_checks.instance(owner, "datasets", each, Dataset) for each in listed]
-
-
-def _split_sizes(sizes: Sequence[float], total: int) -> list[int]:
-    counts = [_checks.number("split", "sizes", size, 0, exclusive=True) for size in sizes]
-    if all(isinstance(size, float) for size in sizes) and abs(sum(counts) - 1) < 1e-5:
-        counts = [round(share * total) for share in counts]
-        spare = total - sum(counts)
-        counts[next((at for at, count in enumerate(counts) if count + spare > 0), 0)] += spare
-    if sum(counts) != total or any(count < 1 or count % 1 for count in counts):
-        raise RuntimeError(f"For 'split', {list(sizes)} do not divide {total} rows among them.")
-    return [*map(int, counts)]
-
-
-def _read_count(owner: str, count: int) -> int:
-    if _checks.integer(owner, "count", count, -1) == 0:
-        raise ValueError(f"For '{owner}', 'count' must be -1 or positive, but got 0.")
-    return int(count)
 
 
 def _columns_at(stream: Stream, places: Iterable[int]) -> Stream:

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from sporeling import _checks
+from sporeling.dataset._arguments import read_names
 from sporeling.dataset._chunks import Array, Pass, Row, Stream, pack, rows_of
-from sporeling.dataset._pipeline import Dataset, read_names
+from sporeling.dataset._pipeline import Dataset
 from sporeling.dataset._sources import Shuffle, Source
 from sporeling.dataset.samplers import Sampler
 from sporeling.mindrecord._reader import Path, Records

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from sporeling import _checks, _native
+from sporeling.dataset._arguments import Names, read_names, refuse_options
 from sporeling.dataset._chunks import (
     Array,
     Chunk,
@@ -26,7 +27,7 @@ from sporeling.dataset._chunks import (
     pack,
     select,
 )
-from sporeling.dataset._pipeline import Dataset, Names, read_names, refuse_options
+from sporeling.dataset._pipeline import Dataset
 from sporeling.dataset.samplers import (
     DistributedSampler,
     Sampler,

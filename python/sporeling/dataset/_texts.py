@@ -12,8 +12,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from sporeling import _checks
+from sporeling.dataset._arguments import read_names
 from sporeling.dataset._chunks import Array, Pass, Stream, pack
-from sporeling.dataset._pipeline import read_names
 from sporeling.dataset._sources import Shuffle, Source
 
 _Files = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]

@@ -42,6 +42,7 @@ def set_prefetch_size(size: int) -> None:
 
 
 def get_prefetch_size() -> int:
+    """How many chunks of rows an iterator may prepare ahead."""
     return _prefetch_size
 
 
@@ -52,6 +53,7 @@ def set_num_parallel_workers(num: int) -> None:
 
 
 def get_num_parallel_workers() -> int:
+    """What `set_num_parallel_workers` was last given."""
     return _workers
 
 
@@ -62,4 +64,5 @@ def set_enable_shared_mem(enable: bool) -> None:
 
 
 def get_enable_shared_mem() -> bool:
+    """What `set_enable_shared_mem` was last given."""
     return _shared_memory

@@ -41,6 +41,7 @@ class Sampler:
         """Called after each pass."""
 
     def get_num_samples(self) -> int | None:
+        """The most rows that it chooses, if that was given."""
         return self.num_samples
 
     def _choose(self, total: int, random: _Random) -> Array:

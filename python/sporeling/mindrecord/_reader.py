@@ -100,9 +100,11 @@ class FileReader:
             yield {name: row[name] for name in self._columns}
 
     def len(self) -> int:
+        """How many rows the files hold."""
         return len(self._records)
 
     def schema(self) -> dict[str, dict[str, Any]]:
+        """Each column's `type`, and its `shape` if it is an array."""
         return dict(json.loads(json.dumps(self._records.schema)))
 
     def close(self) -> None:

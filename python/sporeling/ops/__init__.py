@@ -1,7 +1,5 @@
 """Operators, each as a primitive class (`ops.Add()(x, y)`) and as a function (`ops.add(x, y)`)."""
 
-from typing import TYPE_CHECKING, Any
-
 from sporeling.ops import composite, functional, operations
 from sporeling.ops._declared import (
     PrimitiveWithCheck,
@@ -19,7 +17,3 @@ __all__ += ["PrimitiveWithCheck", "PrimitiveWithInfer", "constexpr", "prim_attr_
 __all__ += ["HyperMap", "Map", "MultitypeFuncGraph"]
 __all__ += functional.__all__
 __all__ += operations.__all__
-
-if TYPE_CHECKING:
-
-    def __getattr__(name: str) -> Any: ...

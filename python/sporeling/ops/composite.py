@@ -7,31 +7,68 @@ from typing import Any
 
 from sporeling import _checks
 from sporeling._autodiff import Gradient, Weights
-from sporeling.ops import functional as _functional
 from sporeling.ops._mapping import HyperMap, Map, MultitypeFuncGraph
 from sporeling.ops._plain import add_flags as core
+from sporeling.ops.functional import (
+    add_flags,
+    batch_dot,
+    clip_by_global_norm,
+    clip_by_value,
+    count_nonzero,
+    cummin,
+    dot,
+    gamma,
+    hyper_add,
+    laplace,
+    matmul,
+    mm,
+    multinomial,
+    normal,
+    ones_like,
+    repeat_elements,
+    repeat_interleave,
+    sequence_mask,
+    tensor_dot,
+    uniform,
+    vecdot,
+    zeros_like,
+)
 
 __all__ = [
     "GradOperation",
     "HyperMap",
     "Map",
     "MultitypeFuncGraph",
+    "add_flags",
+    "batch_dot",
+    "clip_by_global_norm",
+    "clip_by_value",
     "core",
+    "count_nonzero",
+    "cummin",
+    "dot",
+    "gamma",
     "grad",
     "grad_all",
     "grad_all_with_sens",
     "grad_by_list",
     "grad_by_list_with_sens",
     "grad_with_sens",
+    "hyper_add",
+    "laplace",
+    "matmul",
+    "mm",
+    "multinomial",
+    "normal",
+    "ones_like",
+    "repeat_elements",
+    "repeat_interleave",
+    "sequence_mask",
+    "tensor_dot",
+    "uniform",
+    "vecdot",
+    "zeros_like",
 ]
-
-_FUNCTIONS = (
-    "add_flags batch_dot clip_by_global_norm clip_by_value count_nonzero cummin dot gamma "
-    "hyper_add laplace matmul mm multinomial normal ones_like repeat_elements repeat_interleave "
-    "sequence_mask tensor_dot uniform vecdot zeros_like"
-)
-globals().update({name: getattr(_functional, name) for name in _FUNCTIONS.split()})
-__all__ += _FUNCTIONS.split()
 
 
 class GradOperation:

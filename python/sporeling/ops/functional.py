@@ -1,7 +1,5 @@
 """The operators as functions, which programs import as `F`."""
 
-from typing import TYPE_CHECKING, Any
-
 from sporeling._autodiff import grad, value_and_grad
 from sporeling._operators import ROWS as _ROWS
 from sporeling._transforms import get_grad, jacfwd, jacrev, jvp, linearize, vjp, vmap
@@ -15,7 +13,3 @@ __all__ = ["grad", "is_tensor", "partial", "value_and_grad"]
 __all__ += ["get_grad", "jacfwd", "jacrev", "jvp", "linearize", "vjp", "vmap"]
 __all__ += sorted(_public)
 globals().update(_public)
-
-if TYPE_CHECKING:
-
-    def __getattr__(name: str) -> Any: ...

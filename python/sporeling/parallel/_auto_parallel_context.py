@@ -61,4 +61,5 @@ _CONTEXT = _AutoParallelContext(
 
 
 def auto_parallel_context() -> _AutoParallelContext:
+    """The parallel context, with a `get_` and a `set_` method for each key."""
     return _CONTEXT

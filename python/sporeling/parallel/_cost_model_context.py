@@ -31,6 +31,7 @@ _CONTEXT = _CostModelContext(_cost_model, set_cost_model_context)
 
 
 def cost_model_context() -> _CostModelContext:
+    """The cost model's settings, with a `get_` and a `set_` method for each key."""
     return _CONTEXT
 
 

@@ -11,8 +11,9 @@ from typing import Any, Self
 import numpy as np
 
 from sporeling import _checks
+from sporeling.dataset._arguments import Names
 from sporeling.dataset._chunks import Array, Pass
-from sporeling.dataset._pipeline import Dataset, Names
+from sporeling.dataset._pipeline import Dataset
 from sporeling.dataset._texts import lines_of, read_text
 
 __all__ = ["Vocab", "to_bytes", "to_str"]
@@ -27,6 +28,7 @@ class Vocab:
 
     @classmethod
     def from_dict(cls, word_dict: Mapping[str, int]) -> Self:
+        """Takes each token's number from `word_dict`."""
         vocab = cls()
         for token, number in _checks.instance("Vocab", "word_dict", word_dict, dict).items():
             word = str(_checks.instance("Vocab", "each token", token, str))
@@ -93,6 +95,7 @@ class Vocab:
         return cls.from_list(words[:size], special_tokens, special_first)
 
     def vocab(self) -> dict[str, int]:
+        """Each token's number."""
         return dict(self._ids)
 
     def tokens_to_ids(self, tokens: str | Sequence[str] | Array) -> Any:

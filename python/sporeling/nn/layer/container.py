@@ -179,12 +179,15 @@ class CellDict(_Container):
         self.pop(key)
 
     def keys(self) -> KeysView[str]:
+        """The names, in the order of their insertion."""
         return self._cells.keys()
 
     def values(self) -> list[Cell]:
+        """The cells, in the order of `keys`."""
         return [self[key] for key in self]
 
     def items(self) -> list[tuple[str, Cell]]:
+        """Each name with its cell."""
         return [(key, self[key]) for key in self]
 
     def pop(self, key: str) -> Any:
@@ -194,6 +197,7 @@ class CellDict(_Container):
         return cell
 
     def clear(self) -> None:
+        """Removes every cell."""
         for key in list(self):
             delattr(self, key)
 

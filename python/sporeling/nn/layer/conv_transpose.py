@@ -46,7 +46,7 @@ class _ConvTranspose(Filters):
                 f"For '{owner}', output_padding={output_padding} needs pad_mode='pad', and a "
                 "larger stride or dilation."
             )
-        window = {"stride": self.stride, "dilation": self.dilation, "group": self.group}
+        window: Any = {"stride": self.stride, "dilation": self.dilation, "group": self.group}
         self.conv2d_transpose = P.Conv2DTranspose(
             in_channels, self.kernel_size, pad_mode, padding, **window
         )

@@ -39,7 +39,7 @@ class Pad(Cell):
         self.paddings = _checks.instance("Pad", "paddings", paddings, tuple)
         if any(not isinstance(pair, tuple | list) or len(pair) != 2 for pair in paddings):
             raise ValueError(f"For 'Pad', 'paddings' must hold pairs, but is {paddings}.")
-        self.pad = P.Pad(paddings) if mode == "CONSTANT" else P.MirrorPad(mode)
+        self.pad: Any = P.Pad(paddings) if mode == "CONSTANT" else P.MirrorPad(mode)
 
     def construct(self, x: Tensor) -> Any:
         return self.pad(x) if self.mode == "CONSTANT" else self.pad(x, self.paddings)

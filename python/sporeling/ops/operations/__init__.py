@@ -1,7 +1,5 @@
 """The primitive classes, which programs import as `P`."""
 
-from typing import TYPE_CHECKING, Any
-
 from sporeling._operators import FAMILIES as _FAMILIES
 from sporeling._operators.collectives import ReduceOp as ReduceOp
 from sporeling.ops._classes import classes as _classes
@@ -17,7 +15,3 @@ _public = {
 }
 globals().update(_public)
 __all__ = sorted([*_public, "GetNext", "Partial", "ReduceOp"])
-
-if TYPE_CHECKING:
-
-    def __getattr__(name: str) -> Any: ...

@@ -42,6 +42,7 @@ class RunContext:
         self._stop_requested = True
 
     def get_stop_requested(self) -> bool:
+        """Whether a callback has called `request_stop`."""
         return self._stop_requested
 
 
@@ -55,47 +56,65 @@ class Callback:
         return self
 
     def __exit__(self, *error: Any) -> None: ...
-    def begin(self, run_context: RunContext) -> None: ...
-    def epoch_begin(self, run_context: RunContext) -> None: ...
-    def step_begin(self, run_context: RunContext) -> None: ...
-    def step_end(self, run_context: RunContext) -> None: ...
-    def epoch_end(self, run_context: RunContext) -> None: ...
-    def end(self, run_context: RunContext) -> None: ...
+    def begin(self, run_context: RunContext) -> None:
+        """Called before a run of either kind."""
+    def epoch_begin(self, run_context: RunContext) -> None:
+        """Called before each epoch."""
+    def step_begin(self, run_context: RunContext) -> None:
+        """Called before each step."""
+    def step_end(self, run_context: RunContext) -> None:
+        """Called after each step."""
+    def epoch_end(self, run_context: RunContext) -> None:
+        """Called after each epoch."""
+    def end(self, run_context: RunContext) -> None:
+        """Called after a run of either kind."""
 
     def on_train_begin(self, run_context: RunContext) -> None:
+        """Called before training."""
         self.begin(run_context)
 
     def on_train_epoch_begin(self, run_context: RunContext) -> None:
+        """Called before each epoch of training."""
         self.epoch_begin(run_context)
 
     def on_train_step_begin(self, run_context: RunContext) -> None:
+        """Called before each step of training."""
         self.step_begin(run_context)
 
     def on_train_step_end(self, run_context: RunContext) -> None:
+        """Called after each step of training."""
         self.step_end(run_context)
 
     def on_train_epoch_end(self, run_context: RunContext) -> None:
+        """Called after each epoch of training."""
         self.epoch_end(run_context)
 
     def on_train_end(self, run_context: RunContext) -> None:
+        """Called after training."""
         self.end(run_context)
 
     def on_eval_begin(self, run_context: RunContext) -> None:
+        """Called before an evaluation."""
         self.begin(run_context)
 
     def on_eval_epoch_begin(self, run_context: RunContext) -> None:
+        """Called before each epoch of an evaluation."""
         self.epoch_begin(run_context)
 
     def on_eval_step_begin(self, run_context: RunContext) -> None:
+        """Called before each step of an evaluation."""
         self.step_begin(run_context)
 
     def on_eval_step_end(self, run_context: RunContext) -> None:
+        """Called after each step of an evaluation."""
         self.step_end(run_context)
 
     def on_eval_epoch_end(self, run_context: RunContext) -> None:
+        """Called after each epoch of an evaluation."""
         self.epoch_end(run_context)
 
     def on_eval_end(self, run_context: RunContext) -> None:
+        """Called after an evaluation."""
         self.end(run_context)
 
 

@@ -22,13 +22,16 @@ class Metric(ABC):
     _indexes: list[int] | None = None
 
     @abstractmethod
-    def clear(self) -> None: ...
+    def clear(self) -> None:
+        """Forgets the batches so far."""
 
     @abstractmethod
-    def update(self, *inputs: Any) -> None: ...
+    def update(self, *inputs: Any) -> None:
+        """Takes one batch, usually as predictions and labels."""
 
     @abstractmethod
-    def eval(self) -> Any: ...
+    def eval(self) -> Any:
+        """The score of all the batches since `clear`."""
 
     def __call__(self, *inputs: Any) -> Any:
         """The score of this batch alone."""

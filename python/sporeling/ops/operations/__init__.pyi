@@ -1,0 +1,181 @@
+# Written by scripts/describe_api.py. Do not edit.
+# ruff: noqa
+# mypy: disable-error-code="override"
+"""The primitive classes, which programs import as `P`."""
+
+from sporeling._operators.collectives import ReduceOp as ReduceOp
+from sporeling.ops._inputs import (
+    GetNext as GetNext, _VirtualDataset as _VirtualDataset
+)  # fmt: skip
+from sporeling.ops._mapping import Partial as Partial
+from sporeling.ops.operations import (
+    _grad_ops as _grad_ops, _inner_ops as _inner_ops, array_ops as array_ops,
+    comm_ops as comm_ops, math_ops as math_ops, nn_ops as nn_ops,
+    other_ops as other_ops, random_ops as random_ops
+)  # fmt: skip
+from sporeling.ops.operations.array_ops import (
+    BroadcastTo as BroadcastTo, Cast as Cast, Concat as Concat, DType as DType,
+    DepthToSpace as DepthToSpace, Diag as Diag, DiagPart as DiagPart,
+    DynamicShape as DynamicShape, DynamicShape as TensorShape,
+    EmbeddingLookup as EmbeddingLookup, ExpandDims as ExpandDims, Eye as Eye,
+    Fill as Fill, FillDiagonal as FillDiagonal, FillV2 as FillV2, Flatten as Flatten,
+    Gather as Gather, Gather as GatherV2, GatherD as GatherD, GatherNd as GatherNd,
+    Identity as Identity, IndexAdd as IndexAdd, IndexFill as IndexFill,
+    InvertPermutation as InvertPermutation, LinSpace as LinSpace,
+    LogSpace as LogSpace, MaskedFill as MaskedFill, MaskedScatter as MaskedScatter,
+    MaskedSelect as MaskedSelect, MatrixBandPart as MatrixBandPart,
+    Meshgrid as Meshgrid, NonZero as NonZero, OneHot as OneHot, Ones as Ones,
+    OnesLike as OnesLike, Pack as Pack, Pack as Stack, Range as Range, Rank as Rank,
+    Reshape as Reshape, ReverseSequence as ReverseSequence, ReverseV2 as ReverseV2,
+    Roll as Roll, ScalarToArray as ScalarToArray, ScalarToArray as ScalarToTensor,
+    ScatterAdd as ScatterAdd, ScatterDiv as ScatterDiv, ScatterMax as ScatterMax,
+    ScatterMin as ScatterMin, ScatterMul as ScatterMul, ScatterNd as ScatterNd,
+    ScatterNdAdd as ScatterNdAdd, ScatterNdDiv as ScatterNdDiv,
+    ScatterNdMax as ScatterNdMax, ScatterNdMin as ScatterNdMin,
+    ScatterNdMul as ScatterNdMul, ScatterNdSub as ScatterNdSub,
+    ScatterNdUpdate as ScatterNdUpdate, ScatterSub as ScatterSub,
+    ScatterUpdate as ScatterUpdate, SegmentMax as SegmentMax,
+    SegmentMean as SegmentMean, SegmentMin as SegmentMin, SegmentProd as SegmentProd,
+    SegmentSum as SegmentSum, Select as Select, Shape as Shape, Size as Size,
+    Slice as Slice, Sort as Sort, SpaceToDepth as SpaceToDepth,
+    SparseGatherV2 as SparseGatherV2, Split as Split, Squeeze as Squeeze,
+    StopGradient as StopGradient, StridedSlice as StridedSlice,
+    TensorScatterAdd as TensorScatterAdd, TensorScatterDiv as TensorScatterDiv,
+    TensorScatterElements as TensorScatterElements,
+    TensorScatterMax as TensorScatterMax, TensorScatterMin as TensorScatterMin,
+    TensorScatterMul as TensorScatterMul, TensorScatterSub as TensorScatterSub,
+    TensorScatterUpdate as TensorScatterUpdate, Tile as Tile, TopK as TopK,
+    Trace as Trace, Transpose as Transpose, Tril as Tril, TrilIndices as TrilIndices,
+    Triu as Triu, TriuIndices as TriuIndices, TupleToArray as TupleToArray,
+    Unique as Unique, Unpack as Unpack, Unpack as Unstack,
+    UnsortedSegmentMax as UnsortedSegmentMax,
+    UnsortedSegmentMin as UnsortedSegmentMin,
+    UnsortedSegmentProd as UnsortedSegmentProd,
+    UnsortedSegmentSum as UnsortedSegmentSum, Zeros as Zeros, ZerosLike as ZerosLike
+)  # fmt: skip
+from sporeling.ops.operations.comm_ops import (
+    AllGather as AllGather, AllReduce as AllReduce, AlltoAll as AlltoAll,
+    Broadcast as Broadcast, ReduceScatter as ReduceScatter
+)  # fmt: skip
+from sporeling.ops.operations.math_ops import (
+    ACos as ACos, Abs as Abs, AccumulateNV2 as AccumulateNV2, AccumulateNV2 as AddN,
+    Acosh as Acosh, Add as Add, Add as TensorAdd, Addcdiv as Addcdiv, Addcmul as Addcmul,
+    ApproximateEqual as ApproximateEqual, ArgMaxWithValue as ArgMaxWithValue,
+    ArgMinWithValue as ArgMinWithValue, Argmax as Argmax, Argmin as Argmin,
+    Asin as Asin, Asinh as Asinh, Atan as Atan, Atan2 as Atan2, Atanh as Atanh,
+    BatchMatMul as BatchMatMul, BitwiseAnd as BitwiseAnd, BitwiseOr as BitwiseOr,
+    BitwiseXor as BitwiseXor, Bucketize as Bucketize, Cdist as Cdist, Ceil as Ceil,
+    Cholesky as Cholesky, Cos as Cos, Cosh as Cosh, Cross as Cross, CumProd as CumProd,
+    CumSum as CumSum, Cummax as Cummax, Cummin as Cummin, Digamma as Digamma, Div as Div,
+    DivNoNan as DivNoNan, Einsum as Einsum, Eps as Eps, Equal as Equal,
+    EqualCount as EqualCount, Erf as Erf, Erfc as Erfc, Erfinv as Erfinv, Exp as Exp,
+    Expm1 as Expm1, Floor as Floor, FloorDiv as FloorDiv, FloorMod as FloorMod,
+    Fmax as Fmax, Fmin as Fmin, Gcd as Gcd, Ger as Ger, Greater as Greater,
+    GreaterEqual as GreaterEqual, Heaviside as Heaviside, Hypot as Hypot, Inv as Inv,
+    Inv as Reciprocal, Invert as Invert, IsClose as IsClose, IsFinite as IsFinite,
+    IsInf as IsInf, IsNan as IsNan, Lcm as Lcm, LeftShift as LeftShift, Lerp as Lerp,
+    Less as Less, LessEqual as LessEqual, Lgamma as Lgamma, Log as Log, Log1p as Log1p,
+    LogMatrixDeterminant as LogMatrixDeterminant, LogicalAnd as LogicalAnd,
+    LogicalNot as LogicalNot, LogicalOr as LogicalOr, LogicalXor as LogicalXor,
+    Logit as Logit, LpNorm as LpNorm, MatMul as MatMul,
+    MatrixDeterminant as MatrixDeterminant, MatrixInverse as MatrixInverse,
+    MatrixPower as MatrixPower, MatrixSolve as MatrixSolve, Maximum as Maximum,
+    Minimum as Minimum, Mod as Mod, Mod as TruncateMod, Mul as Mul, MulNoNan as MulNoNan,
+    NanToNum as NanToNum, Neg as Neg, NotEqual as NotEqual, Pdist as Pdist, Pow as Pow,
+    RealDiv as RealDiv, ReduceAll as ReduceAll, ReduceAny as ReduceAny,
+    ReduceMax as ReduceMax, ReduceMean as ReduceMean, ReduceMin as ReduceMin,
+    ReduceProd as ReduceProd, ReduceStd as ReduceStd, ReduceSum as ReduceSum,
+    RightShift as RightShift, Rint as Rint, Rint as Round, Rsqrt as Rsqrt, Sign as Sign,
+    Sin as Sin, Sinc as Sinc, Sinh as Sinh, Sqrt as Sqrt, Square as Square,
+    SquareSumAll as SquareSumAll, SquaredDifference as SquaredDifference, Sub as Sub,
+    Tan as Tan, Trunc as Trunc, TruncateDiv as TruncateDiv,
+    UniqueConsecutive as UniqueConsecutive, Xdivy as Xdivy, Xlogy as Xlogy
+)  # fmt: skip
+from sporeling.ops.operations.nn_ops import (
+    Adam as Adam, AdamWeightDecay as AdamWeightDecay,
+    AdaptiveAvgPool2D as AdaptiveAvgPool2D,
+    AdaptiveAvgPool3D as AdaptiveAvgPool3D, ApplyAdagrad as ApplyAdagrad,
+    ApplyFtrl as ApplyFtrl, ApplyGradientDescent as ApplyGradientDescent,
+    ApplyRMSProp as ApplyRMSProp, AvgPool as AvgPool, AvgPool3D as AvgPool3D,
+    BCEWithLogitsLoss as BCEWithLogitsLoss, BatchNorm as BatchNorm,
+    BiasAdd as BiasAdd, BinaryCrossEntropy as BinaryCrossEntropy, CeLU as CeLU,
+    Conv2D as Conv2D, Conv2DBackpropInput as Conv2DBackpropInput,
+    Conv2DBackpropInput as Conv2DTranspose, Conv3D as Conv3D, Dropout as Dropout,
+    DropoutDoMask as DropoutDoMask, DropoutGenMask as DropoutGenMask, Elu as Elu,
+    FastGeLU as FastGeLU, GLU as GLU, GeLU as GeLU, GeLU as Gelu, HShrink as HShrink,
+    HSigmoid as HSigmoid, HSwish as HSwish, InTopK as InTopK, KLDivLoss as KLDivLoss,
+    L2Loss as L2Loss, L2Normalize as L2Normalize, LRN as LRN, LayerNorm as LayerNorm,
+    LogSoftmax as LogSoftmax, MaxPool as MaxPool, MaxPool3D as MaxPool3D,
+    MaxPoolWithArgmax as MaxPoolWithArgmax,
+    MaxPoolWithArgmaxV2 as MaxPoolWithArgmaxV2, MirrorPad as MirrorPad, Mish as Mish,
+    NLLLoss as NLLLoss, PReLU as PReLU, Pad as Pad, PadV3 as PadV3, ReLU as ReLU,
+    ReLU6 as ReLU6, ResizeBilinear as ResizeBilinear,
+    ResizeBilinearV2 as ResizeBilinearV2,
+    ResizeNearestNeighbor as ResizeNearestNeighbor, RmsNorm as RmsNorm, SGD as SGD,
+    SeLU as SeLU, Sigmoid as Sigmoid,
+    SigmoidCrossEntropyWithLogits as SigmoidCrossEntropyWithLogits,
+    SmoothL1Loss as SmoothL1Loss, SoftMarginLoss as SoftMarginLoss,
+    SoftShrink as SoftShrink, Softmax as Softmax,
+    SoftmaxCrossEntropyWithLogits as SoftmaxCrossEntropyWithLogits,
+    Softplus as Softplus, Softsign as Softsign,
+    SparseSoftmaxCrossEntropyWithLogits as SparseSoftmaxCrossEntropyWithLogits,
+    Tanh as Tanh
+)  # fmt: skip
+from sporeling.ops.operations.other_ops import (
+    ApplyMomentum as ApplyMomentum, Assign as Assign, AssignAdd as AssignAdd,
+    AssignSub as AssignSub, Depend as Depend, HookBackward as HookBackward,
+    InsertGradientOf as InsertGradientOf, Print as Print
+)  # fmt: skip
+from sporeling.ops.operations.random_ops import (
+    Multinomial as Multinomial, RandomCategorical as RandomCategorical,
+    StandardNormal as StandardNormal, TruncatedNormal as TruncatedNormal,
+    UniformInt as UniformInt, UniformReal as UniformReal
+)  # fmt: skip
+
+__all__ = [
+    "ACos", "Abs", "AccumulateNV2", "Acosh", "Adam", "AdamWeightDecay", "AdaptiveAvgPool2D",
+    "AdaptiveAvgPool3D", "Add", "AddN", "Addcdiv", "Addcmul", "AllGather", "AllReduce", "AlltoAll",
+    "ApplyAdagrad", "ApplyFtrl", "ApplyGradientDescent", "ApplyMomentum", "ApplyRMSProp",
+    "ApproximateEqual", "ArgMaxWithValue", "ArgMinWithValue", "Argmax", "Argmin", "Asin", "Asinh",
+    "Assign", "AssignAdd", "AssignSub", "Atan", "Atan2", "Atanh", "AvgPool", "AvgPool3D",
+    "BCEWithLogitsLoss", "BatchMatMul", "BatchNorm", "BiasAdd", "BinaryCrossEntropy", "BitwiseAnd",
+    "BitwiseOr", "BitwiseXor", "Broadcast", "BroadcastTo", "Bucketize", "Cast", "Cdist", "CeLU",
+    "Ceil", "Cholesky", "Concat", "Conv2D", "Conv2DBackpropInput", "Conv2DTranspose", "Conv3D",
+    "Cos", "Cosh", "Cross", "CumProd", "CumSum", "Cummax", "Cummin", "DType", "Depend",
+    "DepthToSpace", "Diag", "DiagPart", "Digamma", "Div", "DivNoNan", "Dropout", "DropoutDoMask",
+    "DropoutGenMask", "DynamicShape", "Einsum", "Elu", "EmbeddingLookup", "Eps", "Equal",
+    "EqualCount", "Erf", "Erfc", "Erfinv", "Exp", "ExpandDims", "Expm1", "Eye", "FastGeLU", "Fill",
+    "FillDiagonal", "FillV2", "Flatten", "Floor", "FloorDiv", "FloorMod", "Fmax", "Fmin", "GLU",
+    "Gather", "GatherD", "GatherNd", "GatherV2", "Gcd", "GeLU", "Gelu", "Ger", "GetNext", "Greater",
+    "GreaterEqual", "HShrink", "HSigmoid", "HSwish", "Heaviside", "HookBackward", "Hypot",
+    "Identity", "InTopK", "IndexAdd", "IndexFill", "InsertGradientOf", "Inv", "Invert",
+    "InvertPermutation", "IsClose", "IsFinite", "IsInf", "IsNan", "KLDivLoss", "L2Loss",
+    "L2Normalize", "LRN", "LayerNorm", "Lcm", "LeftShift", "Lerp", "Less", "LessEqual", "Lgamma",
+    "LinSpace", "Log", "Log1p", "LogMatrixDeterminant", "LogSoftmax", "LogSpace", "LogicalAnd",
+    "LogicalNot", "LogicalOr", "LogicalXor", "Logit", "LpNorm", "MaskedFill", "MaskedScatter",
+    "MaskedSelect", "MatMul", "MatrixBandPart", "MatrixDeterminant", "MatrixInverse", "MatrixPower",
+    "MatrixSolve", "MaxPool", "MaxPool3D", "MaxPoolWithArgmax", "MaxPoolWithArgmaxV2", "Maximum",
+    "Meshgrid", "Minimum", "MirrorPad", "Mish", "Mod", "Mul", "MulNoNan", "Multinomial", "NLLLoss",
+    "NanToNum", "Neg", "NonZero", "NotEqual", "OneHot", "Ones", "OnesLike", "PReLU", "Pack", "Pad",
+    "PadV3", "Partial", "Pdist", "Pow", "Print", "RandomCategorical", "Range", "Rank", "ReLU",
+    "ReLU6", "RealDiv", "Reciprocal", "ReduceAll", "ReduceAny", "ReduceMax", "ReduceMean",
+    "ReduceMin", "ReduceOp", "ReduceProd", "ReduceScatter", "ReduceStd", "ReduceSum", "Reshape",
+    "ResizeBilinear", "ResizeBilinearV2", "ResizeNearestNeighbor", "ReverseSequence", "ReverseV2",
+    "RightShift", "Rint", "RmsNorm", "Roll", "Round", "Rsqrt", "SGD", "ScalarToArray",
+    "ScalarToTensor", "ScatterAdd", "ScatterDiv", "ScatterMax", "ScatterMin", "ScatterMul",
+    "ScatterNd", "ScatterNdAdd", "ScatterNdDiv", "ScatterNdMax", "ScatterNdMin", "ScatterNdMul",
+    "ScatterNdSub", "ScatterNdUpdate", "ScatterSub", "ScatterUpdate", "SeLU", "SegmentMax",
+    "SegmentMean", "SegmentMin", "SegmentProd", "SegmentSum", "Select", "Shape", "Sigmoid",
+    "SigmoidCrossEntropyWithLogits", "Sign", "Sin", "Sinc", "Sinh", "Size", "Slice", "SmoothL1Loss",
+    "SoftMarginLoss", "SoftShrink", "Softmax", "SoftmaxCrossEntropyWithLogits", "Softplus",
+    "Softsign", "Sort", "SpaceToDepth", "SparseGatherV2", "SparseSoftmaxCrossEntropyWithLogits",
+    "Split", "Sqrt", "Square", "SquareSumAll", "SquaredDifference", "Squeeze", "Stack",
+    "StandardNormal", "StopGradient", "StridedSlice", "Sub", "Tan", "Tanh", "TensorAdd",
+    "TensorScatterAdd", "TensorScatterDiv", "TensorScatterElements", "TensorScatterMax",
+    "TensorScatterMin", "TensorScatterMul", "TensorScatterSub", "TensorScatterUpdate",
+    "TensorShape", "Tile", "TopK", "Trace", "Transpose", "Tril", "TrilIndices", "Triu",
+    "TriuIndices", "Trunc", "TruncateDiv", "TruncateMod", "TruncatedNormal", "TupleToArray",
+    "UniformInt", "UniformReal", "Unique", "UniqueConsecutive", "Unpack", "UnsortedSegmentMax",
+    "UnsortedSegmentMin", "UnsortedSegmentProd", "UnsortedSegmentSum", "Unstack", "Xdivy", "Xlogy",
+    "Zeros", "ZerosLike"
+]  # fmt: skip
