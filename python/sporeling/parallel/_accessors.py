@@ -10,6 +10,7 @@ from sporeling.context import _Settings
 
 class Accessors:
     """Has `set_key(value)`, `get_key()` and `get_key_is_set()` for each key of `settings`."""
+
     def __init__(self, settings: _Settings, change: Callable[..., None], **renamed: str) -> None:
         self._settings, self._change, self._renamed = settings, change, renamed
 

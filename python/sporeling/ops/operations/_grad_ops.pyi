@@ -139,6 +139,8 @@ class LogSoftmaxGrad(Primitive):
 
     Call it as `LogSoftmaxGrad(...)(y, dy)`.
     """
+
+    axis: int
     def __init__(self, axis: int = -1) -> None: ...
     def __call__(self, y: Tensor, dy: Tensor) -> Tensor: ...
 
@@ -147,6 +149,9 @@ class MaximumGrad(Primitive):
 
     Call it as `MaximumGrad(...)(x, y, grads)`.
     """
+
+    grad_x: bool
+    grad_y: bool
     def __init__(self, grad_x: bool = True, grad_y: bool = True) -> None: ...
     def __call__(self, x: Tensor, y: Tensor, grads: Tensor) -> tuple[Tensor, ...]: ...
 
@@ -155,6 +160,9 @@ class MinimumGrad(Primitive):
 
     Call it as `MinimumGrad(...)(x, y, grads)`.
     """
+
+    grad_x: bool
+    grad_y: bool
     def __init__(self, grad_x: bool = True, grad_y: bool = True) -> None: ...
     def __call__(self, x: Tensor, y: Tensor, grads: Tensor) -> tuple[Tensor, ...]: ...
 
@@ -271,6 +279,12 @@ class StridedSliceGrad(Primitive):
 
     Call it as `StridedSliceGrad(...)(dy, shape, begin, end, strides)`.
     """
+
+    begin_mask: int
+    end_mask: int
+    ellipsis_mask: int
+    new_axis_mask: int
+    shrink_axis_mask: int
     def __init__(
         self,
         begin_mask: int = 0,

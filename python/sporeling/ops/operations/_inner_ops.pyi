@@ -21,6 +21,8 @@ class ClipByNorm(Primitive):
 
     Call it as `ClipByNorm(...)(x, clip_norm)`.
     """
+
+    axis: int | Sequence[int] | None
     def __init__(self, axis: int | Sequence[int] | None = None) -> None: ...
     def __call__(self, x: Tensor, clip_norm: Tensor | float) -> Tensor: ...
 
@@ -29,6 +31,8 @@ class ConvertToDynamic(Primitive):
 
     Call it as `ConvertToDynamic(...)(input)`.
     """
+
+    is_dynamic_rank: bool
     def __init__(self, is_dynamic_rank: bool = False) -> None: ...
     def __call__(self, input: Tensor) -> Tensor: ...
 

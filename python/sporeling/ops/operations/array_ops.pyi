@@ -13,6 +13,8 @@ class BroadcastTo(Primitive):
 
     Call it as `BroadcastTo(...)(input)`.
     """
+
+    shape: int | Sequence[int]
     def __init__(self, shape: int | Sequence[int]) -> None: ...
     def __call__(self, input: Tensor) -> Tensor: ...
 
@@ -29,6 +31,8 @@ class Concat(Primitive):
 
     Call it as `Concat(...)(tensors)`.
     """
+
+    axis: int
     def __init__(self, axis: int = 0) -> None: ...
     def __call__(self, tensors: Sequence[Tensor]) -> Tensor: ...
 
@@ -45,6 +49,8 @@ class DepthToSpace(Primitive):
 
     Call it as `DepthToSpace(...)(x)`.
     """
+
+    block_size: int
     def __init__(self, block_size: int) -> None: ...
     def __call__(self, x: Tensor) -> Tensor: ...
 
@@ -113,6 +119,9 @@ class FillDiagonal(Primitive):
 
     Call it as `FillDiagonal(...)(input_x)`.
     """
+
+    fill_value: float
+    wrap: bool
     def __init__(self, fill_value: float, wrap: bool = False) -> None: ...
     def __call__(self, input_x: Tensor) -> Tensor: ...
 
@@ -142,6 +151,8 @@ class Gather(Primitive):
 
     Call it as `Gather(...)(input_params, input_indices, axis)`.
     """
+
+    batch_dims: int
     def __init__(self, batch_dims: int = 0) -> None: ...
     def __call__(self, input_params: Tensor, input_indices: Tensor, axis: int) -> Tensor: ...
 
@@ -178,6 +189,10 @@ class IndexAdd(Primitive):
 
     Call it as `IndexAdd(...)(x, indices, y)`.
     """
+
+    axis: int
+    use_lock: bool
+    check_index_bound: bool
     def __init__(
         self, axis: int, use_lock: bool = True, check_index_bound: bool = True
     ) -> None: ...
@@ -214,6 +229,10 @@ class LogSpace(Primitive):
 
     Call it as `LogSpace(...)(start, end)`.
     """
+
+    steps: int
+    base: float
+    dtype: object
     def __init__(self, steps: int = 10, base: float = 10, dtype: object = ...) -> None: ...
     def __call__(self, start: Tensor | float, end: Tensor | float) -> Tensor: ...
 
@@ -254,6 +273,8 @@ class Meshgrid(Primitive):
 
     Call it as `Meshgrid(...)(inputs)`.
     """
+
+    indexing: str
     def __init__(self, indexing: str = "xy") -> None: ...
     def __call__(self, inputs: Sequence[Tensor]) -> tuple[Tensor, ...]: ...
 
@@ -270,6 +291,8 @@ class OneHot(Primitive):
 
     Call it as `OneHot(...)(indices, depth)`.
     """
+
+    axis: int
     def __init__(self, axis: int = -1) -> None: ...
     def __call__(
         self,
@@ -300,6 +323,8 @@ class Pack(Primitive):
 
     Call it as `Stack(...)(tensors)`.
     """
+
+    axis: int
     def __init__(self, axis: int = 0) -> None: ...
     def __call__(self, tensors: Sequence[Tensor]) -> Tensor: ...
 
@@ -308,6 +333,8 @@ class Range(Primitive):
 
     Call it as `Range(...)(start, end, step)`.
     """
+
+    maxlen: int
     def __init__(self, maxlen: int = 1000000) -> None: ...
     def __call__(
         self, start: Tensor | float, end: Tensor | float, step: Tensor | float
@@ -336,6 +363,9 @@ class ReverseSequence(Primitive):
 
     Call it as `ReverseSequence(...)(x, seq_lengths)`.
     """
+
+    seq_dim: int
+    batch_dim: int
     def __init__(self, seq_dim: int, batch_dim: int = 0) -> None: ...
     def __call__(self, x: Tensor, seq_lengths: Tensor) -> Tensor: ...
 
@@ -344,6 +374,8 @@ class ReverseV2(Primitive):
 
     Call it as `ReverseV2(...)(x)`.
     """
+
+    axis: Sequence[int]
     def __init__(self, axis: Sequence[int]) -> None: ...
     def __call__(self, x: Tensor) -> Tensor: ...
 
@@ -352,6 +384,9 @@ class Roll(Primitive):
 
     Call it as `Roll(...)(input)`.
     """
+
+    shifts: int | Sequence[int]
+    dims: int | Sequence[int] | None
     def __init__(
         self, shifts: int | Sequence[int], dims: int | Sequence[int] | None = None
     ) -> None: ...
@@ -372,6 +407,8 @@ class ScatterAdd(Primitive):
 
     Call it as `ScatterAdd(...)(input_x, indices, updates)`.
     """
+
+    use_locking: bool
     def __init__(self, use_locking: bool = False) -> None: ...
     def __call__(self, input_x: Tensor, indices: Tensor, updates: Tensor) -> Tensor: ...
 
@@ -380,6 +417,8 @@ class ScatterDiv(Primitive):
 
     Call it as `ScatterDiv(...)(input_x, indices, updates)`.
     """
+
+    use_locking: bool
     def __init__(self, use_locking: bool = False) -> None: ...
     def __call__(self, input_x: Tensor, indices: Tensor, updates: Tensor) -> Tensor: ...
 
@@ -388,6 +427,8 @@ class ScatterMax(Primitive):
 
     Call it as `ScatterMax(...)(input_x, indices, updates)`.
     """
+
+    use_locking: bool
     def __init__(self, use_locking: bool = False) -> None: ...
     def __call__(self, input_x: Tensor, indices: Tensor, updates: Tensor) -> Tensor: ...
 
@@ -396,6 +437,8 @@ class ScatterMin(Primitive):
 
     Call it as `ScatterMin(...)(input_x, indices, updates)`.
     """
+
+    use_locking: bool
     def __init__(self, use_locking: bool = False) -> None: ...
     def __call__(self, input_x: Tensor, indices: Tensor, updates: Tensor) -> Tensor: ...
 
@@ -404,6 +447,8 @@ class ScatterMul(Primitive):
 
     Call it as `ScatterMul(...)(input_x, indices, updates)`.
     """
+
+    use_locking: bool
     def __init__(self, use_locking: bool = False) -> None: ...
     def __call__(self, input_x: Tensor, indices: Tensor, updates: Tensor) -> Tensor: ...
 
@@ -420,6 +465,8 @@ class ScatterNdAdd(Primitive):
 
     Call it as `ScatterNdAdd(...)(input_x, indices, updates)`.
     """
+
+    use_locking: bool
     def __init__(self, use_locking: bool = False) -> None: ...
     def __call__(self, input_x: Tensor, indices: Tensor, updates: Tensor) -> Tensor: ...
 
@@ -428,6 +475,8 @@ class ScatterNdDiv(Primitive):
 
     Call it as `ScatterNdDiv(...)(input_x, indices, updates)`.
     """
+
+    use_locking: bool
     def __init__(self, use_locking: bool = False) -> None: ...
     def __call__(self, input_x: Tensor, indices: Tensor, updates: Tensor) -> Tensor: ...
 
@@ -436,6 +485,8 @@ class ScatterNdMax(Primitive):
 
     Call it as `ScatterNdMax(...)(input_x, indices, updates)`.
     """
+
+    use_locking: bool
     def __init__(self, use_locking: bool = False) -> None: ...
     def __call__(self, input_x: Tensor, indices: Tensor, updates: Tensor) -> Tensor: ...
 
@@ -444,6 +495,8 @@ class ScatterNdMin(Primitive):
 
     Call it as `ScatterNdMin(...)(input_x, indices, updates)`.
     """
+
+    use_locking: bool
     def __init__(self, use_locking: bool = False) -> None: ...
     def __call__(self, input_x: Tensor, indices: Tensor, updates: Tensor) -> Tensor: ...
 
@@ -452,6 +505,8 @@ class ScatterNdMul(Primitive):
 
     Call it as `ScatterNdMul(...)(input_x, indices, updates)`.
     """
+
+    use_locking: bool
     def __init__(self, use_locking: bool = False) -> None: ...
     def __call__(self, input_x: Tensor, indices: Tensor, updates: Tensor) -> Tensor: ...
 
@@ -460,6 +515,8 @@ class ScatterNdSub(Primitive):
 
     Call it as `ScatterNdSub(...)(input_x, indices, updates)`.
     """
+
+    use_locking: bool
     def __init__(self, use_locking: bool = False) -> None: ...
     def __call__(self, input_x: Tensor, indices: Tensor, updates: Tensor) -> Tensor: ...
 
@@ -468,6 +525,8 @@ class ScatterNdUpdate(Primitive):
 
     Call it as `ScatterNdUpdate(...)(input_x, indices, updates)`.
     """
+
+    use_locking: bool
     def __init__(self, use_locking: bool = False) -> None: ...
     def __call__(self, input_x: Tensor, indices: Tensor, updates: Tensor) -> Tensor: ...
 
@@ -476,6 +535,8 @@ class ScatterSub(Primitive):
 
     Call it as `ScatterSub(...)(input_x, indices, updates)`.
     """
+
+    use_locking: bool
     def __init__(self, use_locking: bool = False) -> None: ...
     def __call__(self, input_x: Tensor, indices: Tensor, updates: Tensor) -> Tensor: ...
 
@@ -484,6 +545,8 @@ class ScatterUpdate(Primitive):
 
     Call it as `ScatterUpdate(...)(input_x, indices, updates)`.
     """
+
+    use_locking: bool
     def __init__(self, use_locking: bool = True) -> None: ...
     def __call__(self, input_x: Tensor, indices: Tensor, updates: Tensor) -> Tensor: ...
 
@@ -569,6 +632,9 @@ class Sort(Primitive):
 
     Call it as `Sort(...)(input_x)`.
     """
+
+    axis: int
+    descending: bool
     def __init__(self, axis: int = -1, descending: bool = False) -> None: ...
     def __call__(self, input_x: Tensor) -> tuple[Tensor, ...]: ...
 
@@ -577,6 +643,8 @@ class SpaceToDepth(Primitive):
 
     Call it as `SpaceToDepth(...)(x)`.
     """
+
+    block_size: int
     def __init__(self, block_size: int) -> None: ...
     def __call__(self, x: Tensor) -> Tensor: ...
 
@@ -593,6 +661,9 @@ class Split(Primitive):
 
     Call it as `Split(...)(input_x)`.
     """
+
+    axis: int
+    output_num: int
     def __init__(self, axis: int = 0, output_num: int = 1) -> None: ...
     def __call__(self, input_x: Tensor) -> tuple[Tensor, ...]: ...
 
@@ -601,6 +672,8 @@ class Squeeze(Primitive):
 
     Call it as `Squeeze(...)(input)`.
     """
+
+    axis: int | Sequence[int] | None
     def __init__(self, axis: int | Sequence[int] | None = ()) -> None: ...
     def __call__(self, input: Tensor) -> Tensor: ...
 
@@ -623,6 +696,12 @@ class StridedSlice(Primitive):
 
     Call it as `StridedSlice(...)(input_x, begin, end, strides)`.
     """
+
+    begin_mask: int
+    end_mask: int
+    ellipsis_mask: int
+    new_axis_mask: int
+    shrink_axis_mask: int
     def __init__(
         self,
         begin_mask: int = 0,
@@ -656,6 +735,9 @@ class TensorScatterElements(Primitive):
 
     Call it as `TensorScatterElements(...)(input_x, indices, updates)`.
     """
+
+    axis: int
+    reduction: str
     def __init__(self, axis: int = 0, reduction: str = "none") -> None: ...
     def __call__(self, input_x: Tensor, indices: Tensor, updates: Tensor) -> Tensor: ...
 
@@ -716,6 +798,8 @@ class TopK(Primitive):
 
     Call it as `TopK(...)(input_x, k)`.
     """
+
+    sorted: bool
     def __init__(self, sorted: bool = True) -> None: ...
     def __call__(self, input_x: Tensor, k: int) -> tuple[Tensor, ...]: ...
 
@@ -746,6 +830,8 @@ class Tril(Primitive):
 
     Call it as `Tril(...)(input)`.
     """
+
+    diagonal: int
     def __init__(self, diagonal: int = 0) -> None: ...
     def __call__(self, input: Tensor) -> Tensor: ...
 
@@ -754,6 +840,11 @@ class TrilIndices(Primitive):
 
     Call it as `TrilIndices(...)()`.
     """
+
+    row: int
+    col: int
+    offset: int
+    dtype: object
     def __init__(self, row: int, col: int, offset: int = 0, dtype: object = ...) -> None: ...
     def __call__(self) -> Tensor: ...
 
@@ -762,6 +853,8 @@ class Triu(Primitive):
 
     Call it as `Triu(...)(input)`.
     """
+
+    diagonal: int
     def __init__(self, diagonal: int = 0) -> None: ...
     def __call__(self, input: Tensor) -> Tensor: ...
 
@@ -770,6 +863,11 @@ class TriuIndices(Primitive):
 
     Call it as `TriuIndices(...)()`.
     """
+
+    row: int
+    col: int
+    offset: int
+    dtype: object
     def __init__(self, row: int, col: int, offset: int = 0, dtype: object = ...) -> None: ...
     def __call__(self) -> Tensor: ...
 
@@ -797,6 +895,9 @@ class Unpack(Primitive):
 
     Call it as `Unstack(...)(input_x)`.
     """
+
+    axis: int
+    num: int | None
     def __init__(self, axis: int = 0, num: int | None = None) -> None: ...
     def __call__(self, input_x: Tensor) -> tuple[Tensor, ...]: ...
 

@@ -14,6 +14,8 @@ class AllGather(Primitive):
 
     Call it as `AllGather(...)(x)`.
     """
+
+    group: str
     def __init__(self, group: str = "hccl_world_group") -> None: ...
     def __call__(self, x: Tensor) -> Tensor: ...
 
@@ -22,6 +24,9 @@ class AllReduce(Primitive):
 
     Call it as `AllReduce(...)(x)`.
     """
+
+    op: str
+    group: str
     def __init__(self, op: str = "sum", group: str = "hccl_world_group") -> None: ...
     def __call__(self, x: Tensor) -> Tensor: ...
 
@@ -30,6 +35,11 @@ class AlltoAll(Primitive):
 
     Call it as `AlltoAll(...)(x)`.
     """
+
+    split_count: int
+    split_dim: int
+    concat_dim: int
+    group: str
     def __init__(
         self, split_count: int, split_dim: int, concat_dim: int, group: str = "hccl_world_group"
     ) -> None: ...
@@ -40,6 +50,9 @@ class Broadcast(Primitive):
 
     Call it as `Broadcast(...)(xs)`.
     """
+
+    root_rank: int
+    group: str
     def __init__(self, root_rank: int, group: str = "hccl_world_group") -> None: ...
     def __call__(self, xs: Sequence[Tensor]) -> tuple[Tensor, ...]: ...
 
@@ -48,6 +61,9 @@ class ReduceScatter(Primitive):
 
     Call it as `ReduceScatter(...)(x)`.
     """
+
+    op: str
+    group: str
     def __init__(self, op: str = "sum", group: str = "hccl_world_group") -> None: ...
     def __call__(self, x: Tensor) -> Tensor: ...
 

@@ -85,6 +85,8 @@ class ApproximateEqual(Primitive):
 
     Call it as `ApproximateEqual(...)(x, y)`.
     """
+
+    tolerance: float
     def __init__(self, tolerance: float = 1e-05) -> None: ...
     def __call__(self, x: Tensor, y: Tensor | float | Sequence[Any]) -> Tensor: ...
 
@@ -93,6 +95,9 @@ class ArgMaxWithValue(Primitive):
 
     Call it as `ArgMaxWithValue(...)(input)`.
     """
+
+    axis: int
+    keep_dims: bool
     def __init__(self, axis: int = 0, keep_dims: bool = False) -> None: ...
     def __call__(self, input: Tensor) -> tuple[Tensor, ...]: ...
 
@@ -101,6 +106,9 @@ class ArgMinWithValue(Primitive):
 
     Call it as `ArgMinWithValue(...)(input)`.
     """
+
+    axis: int
+    keep_dims: bool
     def __init__(self, axis: int = 0, keep_dims: bool = False) -> None: ...
     def __call__(self, input: Tensor) -> tuple[Tensor, ...]: ...
 
@@ -109,6 +117,9 @@ class Argmax(Primitive):
 
     Call it as `Argmax(...)(input_x)`.
     """
+
+    axis: int
+    output_type: object
     def __init__(self, axis: int = -1, output_type: object = ...) -> None: ...
     def __call__(self, input_x: Tensor) -> Tensor: ...
 
@@ -117,6 +128,9 @@ class Argmin(Primitive):
 
     Call it as `Argmin(...)(input_x)`.
     """
+
+    axis: int
+    output_type: object
     def __init__(self, axis: int = -1, output_type: object = ...) -> None: ...
     def __call__(self, input_x: Tensor) -> Tensor: ...
 
@@ -167,6 +181,9 @@ class BatchMatMul(Primitive):
 
     Call it as `BatchMatMul(...)(input_x, mat2)`.
     """
+
+    transpose_a: bool
+    transpose_b: bool
     def __init__(self, transpose_a: bool = False, transpose_b: bool = False) -> None: ...
     def __call__(self, input_x: Tensor, mat2: Tensor) -> Tensor: ...
 
@@ -205,6 +222,8 @@ class Bucketize(Primitive):
 
     Call it as `Bucketize(...)(input)`.
     """
+
+    boundaries: Tensor | Sequence[float]
     def __init__(self, boundaries: Tensor | Sequence[float]) -> None: ...
     def __call__(self, input: Tensor, *, right: bool = True) -> Tensor: ...
 
@@ -213,6 +232,8 @@ class Cdist(Primitive):
 
     Call it as `Cdist(...)(x1, x2)`.
     """
+
+    p: float
     def __init__(self, p: float = 2.0) -> None: ...
     def __call__(self, x1: Tensor, x2: Tensor) -> Tensor: ...
 
@@ -232,6 +253,8 @@ class Cholesky(Primitive):
 
     Call it as `Cholesky(...)(input_x)`.
     """
+
+    upper: bool
     def __init__(self, upper: bool = False) -> None: ...
     def __call__(self, input_x: Tensor) -> Tensor: ...
 
@@ -256,6 +279,8 @@ class Cross(Primitive):
 
     Call it as `Cross(...)(input, other)`.
     """
+
+    dim: int | None
     def __init__(self, dim: int | None = None) -> None: ...
     def __call__(self, input: Tensor, other: Tensor) -> Tensor: ...
 
@@ -264,6 +289,9 @@ class CumProd(Primitive):
 
     Call it as `CumProd(...)(x, axis)`.
     """
+
+    exclusive: bool
+    reverse: bool
     def __init__(self, exclusive: bool = False, reverse: bool = False) -> None: ...
     def __call__(self, x: Tensor, axis: int) -> Tensor: ...
 
@@ -272,6 +300,9 @@ class CumSum(Primitive):
 
     Call it as `CumSum(...)(input, axis)`.
     """
+
+    exclusive: bool
+    reverse: bool
     def __init__(self, exclusive: bool = False, reverse: bool = False) -> None: ...
     def __call__(self, input: Tensor, axis: int) -> Tensor: ...
 
@@ -280,6 +311,8 @@ class Cummax(Primitive):
 
     Call it as `Cummax(...)(input)`.
     """
+
+    axis: int
     def __init__(self, axis: int) -> None: ...
     def __call__(self, input: Tensor) -> tuple[Tensor, Tensor]: ...
 
@@ -288,6 +321,8 @@ class Cummin(Primitive):
 
     Call it as `Cummin(...)(input)`.
     """
+
+    axis: int
     def __init__(self, axis: int) -> None: ...
     def __call__(self, input: Tensor) -> tuple[Tensor, Tensor]: ...
 
@@ -324,6 +359,8 @@ class Einsum(Primitive):
 
     Call it as `Einsum(...)(x)`.
     """
+
+    equation: str
     def __init__(self, equation: str) -> None: ...
     def __call__(self, x: Sequence[Tensor]) -> Tensor: ...
 
@@ -510,6 +547,10 @@ class IsClose(Primitive):
 
     Call it as `IsClose(...)(input, other)`.
     """
+
+    rtol: float
+    atol: float
+    equal_nan: bool
     def __init__(
         self, rtol: float = 1e-05, atol: float = 1e-08, equal_nan: bool = False
     ) -> None: ...
@@ -660,6 +701,8 @@ class Logit(Primitive):
 
     Call it as `Logit(...)(input)`.
     """
+
+    eps: float | None
     def __init__(self, eps: float | None = None) -> None: ...
     def __call__(self, input: Tensor) -> Tensor: ...
 
@@ -668,6 +711,11 @@ class LpNorm(Primitive):
 
     Call it as `LpNorm(...)(input)`.
     """
+
+    axis: int | Sequence[int] | None
+    p: int
+    keep_dims: bool
+    epsilon: float
     def __init__(
         self,
         axis: int | Sequence[int] | None,
@@ -682,6 +730,9 @@ class MatMul(Primitive):
 
     Call it as `MatMul(...)(input, mat2)`.
     """
+
+    transpose_a: bool
+    transpose_b: bool
     def __init__(self, transpose_a: bool = False, transpose_b: bool = False) -> None: ...
     def __call__(self, input: Tensor, mat2: Tensor) -> Tensor: ...
 
@@ -698,6 +749,8 @@ class MatrixInverse(Primitive):
 
     Call it as `MatrixInverse(...)(input)`.
     """
+
+    adjoint: bool
     def __init__(self, adjoint: bool = False) -> None: ...
     def __call__(self, input: Tensor) -> Tensor: ...
 
@@ -706,6 +759,8 @@ class MatrixPower(Primitive):
 
     Call it as `MatrixPower(...)(input)`.
     """
+
+    n: int
     def __init__(self, n: int) -> None: ...
     def __call__(self, input: Tensor) -> Tensor: ...
 
@@ -714,6 +769,8 @@ class MatrixSolve(Primitive):
 
     Call it as `MatrixSolve(...)(matrix, rhs)`.
     """
+
+    adjoint: bool
     def __init__(self, adjoint: bool = False) -> None: ...
     def __call__(self, matrix: Tensor, rhs: Tensor) -> Tensor: ...
 
@@ -772,6 +829,10 @@ class NanToNum(Primitive):
 
     Call it as `NanToNum(...)(input)`.
     """
+
+    nan: float | None
+    posinf: float | None
+    neginf: float | None
     def __init__(
         self, nan: float | None = None, posinf: float | None = None, neginf: float | None = None
     ) -> None: ...
@@ -800,6 +861,8 @@ class Pdist(Primitive):
 
     Call it as `Pdist(...)(input)`.
     """
+
+    p: float
     def __init__(self, p: float = 2.0) -> None: ...
     def __call__(self, input: Tensor) -> Tensor: ...
 
@@ -830,6 +893,8 @@ class ReduceAll(Primitive):
 
     Call it as `ReduceAll(...)(x)`.
     """
+
+    keep_dims: bool
     def __init__(self, keep_dims: bool = False) -> None: ...
     def __call__(self, x: Tensor, axis: int | Sequence[int] | None = ()) -> Tensor: ...
 
@@ -838,6 +903,8 @@ class ReduceAny(Primitive):
 
     Call it as `ReduceAny(...)(x)`.
     """
+
+    keep_dims: bool
     def __init__(self, keep_dims: bool = False) -> None: ...
     def __call__(self, x: Tensor, axis: int | Sequence[int] | None = ()) -> Tensor: ...
 
@@ -846,6 +913,8 @@ class ReduceMax(Primitive):
 
     Call it as `ReduceMax(...)(x)`.
     """
+
+    keep_dims: bool
     def __init__(self, keep_dims: bool = False) -> None: ...
     def __call__(self, x: Tensor, axis: int | Sequence[int] | None = ()) -> Tensor: ...
 
@@ -854,6 +923,8 @@ class ReduceMean(Primitive):
 
     Call it as `ReduceMean(...)(x)`.
     """
+
+    keep_dims: bool
     def __init__(self, keep_dims: bool = False) -> None: ...
     def __call__(self, x: Tensor, axis: int | Sequence[int] | None = ()) -> Tensor: ...
 
@@ -862,6 +933,8 @@ class ReduceMin(Primitive):
 
     Call it as `ReduceMin(...)(x)`.
     """
+
+    keep_dims: bool
     def __init__(self, keep_dims: bool = False) -> None: ...
     def __call__(self, x: Tensor, axis: int | Sequence[int] | None = ()) -> Tensor: ...
 
@@ -870,6 +943,8 @@ class ReduceProd(Primitive):
 
     Call it as `ReduceProd(...)(x)`.
     """
+
+    keep_dims: bool
     def __init__(self, keep_dims: bool = False) -> None: ...
     def __call__(self, x: Tensor, axis: int | Sequence[int] | None = ()) -> Tensor: ...
 
@@ -878,6 +953,10 @@ class ReduceStd(Primitive):
 
     Call it as `ReduceStd(...)(input_x)`.
     """
+
+    axis: int | Sequence[int] | None
+    unbiased: bool
+    keep_dims: bool
     def __init__(
         self, axis: int | Sequence[int] | None = (), unbiased: bool = True, keep_dims: bool = False
     ) -> None: ...
@@ -888,6 +967,9 @@ class ReduceSum(Primitive):
 
     Call it as `ReduceSum(...)(x)`.
     """
+
+    keep_dims: bool
+    skip_mode: bool
     def __init__(self, keep_dims: bool = False, skip_mode: bool = False) -> None: ...
     def __call__(self, x: Tensor, axis: int | Sequence[int] | None = ()) -> Tensor: ...
 
@@ -1033,6 +1115,10 @@ class UniqueConsecutive(Primitive):
 
     Call it as `UniqueConsecutive(...)(input)`.
     """
+
+    return_inverse: bool
+    return_counts: bool
+    dim: int | None
     def __init__(
         self, return_inverse: bool = False, return_counts: bool = False, dim: int | None = None
     ) -> None: ...

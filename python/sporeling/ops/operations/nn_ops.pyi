@@ -14,6 +14,9 @@ class Adam(Primitive):
 
     Call it as `Adam(...)(var, m, v, beta1_power, beta2_power, lr, beta1, beta2, epsilon, gradient)`.
     """
+
+    use_locking: bool
+    use_nesterov: bool
     def __init__(self, use_locking: bool = False, use_nesterov: bool = False) -> None: ...
     def __call__(
         self,
@@ -34,6 +37,8 @@ class AdamWeightDecay(Primitive):
 
     Call it as `AdamWeightDecay(...)(var, m, v, lr, beta1, beta2, epsilon, decay, gradient)`.
     """
+
+    use_locking: bool
     def __init__(self, use_locking: bool = False) -> None: ...
     def __call__(
         self,
@@ -53,6 +58,8 @@ class AdaptiveAvgPool2D(Primitive):
 
     Call it as `AdaptiveAvgPool2D(...)(input)`.
     """
+
+    output_size: int | Sequence[int | None]
     def __init__(self, output_size: int | Sequence[int | None]) -> None: ...
     def __call__(self, input: Tensor) -> Tensor: ...
 
@@ -61,6 +68,8 @@ class AdaptiveAvgPool3D(Primitive):
 
     Call it as `AdaptiveAvgPool3D(...)(input)`.
     """
+
+    output_size: int | Sequence[int | None]
     def __init__(self, output_size: int | Sequence[int | None]) -> None: ...
     def __call__(self, input: Tensor) -> Tensor: ...
 
@@ -69,6 +78,8 @@ class ApplyAdagrad(Primitive):
 
     Call it as `ApplyAdagrad(...)(var, accum, lr, grad)`.
     """
+
+    update_slots: bool
     def __init__(self, update_slots: bool = True) -> None: ...
     def __call__(
         self, var: Tensor, accum: Tensor, lr: Tensor | float, grad: Tensor
@@ -79,6 +90,8 @@ class ApplyFtrl(Primitive):
 
     Call it as `ApplyFtrl(...)(var, accum, linear, grad, lr, l1, l2, lr_power)`.
     """
+
+    use_locking: bool
     def __init__(self, use_locking: bool = False) -> None: ...
     def __call__(
         self,
@@ -105,6 +118,8 @@ class ApplyRMSProp(Primitive):
 
     Call it as `ApplyRMSProp(...)(var, mean_square, moment, learning_rate, grad, decay, momentum, epsilon)`.
     """
+
+    use_locking: bool
     def __init__(self, use_locking: bool = False) -> None: ...
     def __call__(
         self,
@@ -123,6 +138,11 @@ class AvgPool(Primitive):
 
     Call it as `AvgPool(...)(x)`.
     """
+
+    kernel_size: int | Sequence[int]
+    strides: int | Sequence[int]
+    pad_mode: str
+    data_format: str
     def __init__(
         self,
         kernel_size: int | Sequence[int] = 1,
@@ -137,6 +157,15 @@ class AvgPool3D(Primitive):
 
     Call it as `AvgPool3D(...)(x)`.
     """
+
+    kernel_size: int | Sequence[int]
+    strides: int | Sequence[int]
+    pad_mode: str
+    pad: int | Sequence[int]
+    ceil_mode: bool
+    count_include_pad: bool
+    divisor_override: int
+    data_format: str
     def __init__(
         self,
         kernel_size: int | Sequence[int] = 1,
@@ -155,6 +184,8 @@ class BCEWithLogitsLoss(Primitive):
 
     Call it as `BCEWithLogitsLoss(...)(input, target)`.
     """
+
+    reduction: str
     def __init__(self, reduction: str = "mean") -> None: ...
     def __call__(
         self,
@@ -169,6 +200,11 @@ class BatchNorm(Primitive):
 
     Call it as `BatchNorm(...)(input_x, scale, bias, mean, variance)`.
     """
+
+    is_training: bool
+    epsilon: float
+    momentum: float
+    data_format: str
     def __init__(
         self,
         is_training: bool = False,
@@ -185,6 +221,8 @@ class BiasAdd(Primitive):
 
     Call it as `BiasAdd(...)(input_x, bias)`.
     """
+
+    data_format: str
     def __init__(self, data_format: str = "NCHW") -> None: ...
     def __call__(self, input_x: Tensor, bias: Tensor) -> Tensor: ...
 
@@ -193,6 +231,8 @@ class BinaryCrossEntropy(Primitive):
 
     Call it as `BinaryCrossEntropy(...)(logits, labels)`.
     """
+
+    reduction: str
     def __init__(self, reduction: str = "mean") -> None: ...
     def __call__(self, logits: Tensor, labels: Tensor, weight: Tensor | None = None) -> Tensor: ...
 
@@ -201,6 +241,8 @@ class CeLU(Primitive):
 
     Call it as `CeLU(...)(x)`.
     """
+
+    alpha: float
     def __init__(self, alpha: float = 1.0) -> None: ...
     def __call__(self, x: Tensor) -> Tensor: ...
 
@@ -209,6 +251,16 @@ class Conv2D(Primitive):
 
     Call it as `Conv2D(...)(x, weight)`.
     """
+
+    out_channel: int
+    kernel_size: int | Sequence[int]
+    mode: int
+    pad_mode: str
+    pad: int | Sequence[int]
+    stride: int | Sequence[int]
+    dilation: int | Sequence[int]
+    group: int
+    data_format: str
     def __init__(
         self,
         out_channel: int,
@@ -228,6 +280,17 @@ class Conv2DBackpropInput(Primitive):
 
     Call it as `Conv2DTranspose(...)(dout, weight, input_size)`.
     """
+
+    out_channel: int
+    kernel_size: int | Sequence[int]
+    pad_mode: str
+    pad: int | Sequence[int]
+    pad_list: Sequence[int] | None
+    mode: int
+    stride: int | Sequence[int]
+    dilation: int | Sequence[int]
+    group: int
+    data_format: str
     def __init__(
         self,
         out_channel: int,
@@ -250,6 +313,16 @@ class Conv3D(Primitive):
 
     Call it as `Conv3D(...)(x, weight)`.
     """
+
+    out_channel: int
+    kernel_size: int | Sequence[int]
+    mode: int
+    pad_mode: str
+    pad: int | Sequence[int]
+    stride: int | Sequence[int]
+    dilation: int | Sequence[int]
+    group: int
+    data_format: str
     def __init__(
         self,
         out_channel: int,
@@ -269,6 +342,10 @@ class Dropout(Primitive):
 
     Call it as `Dropout(...)(x)`.
     """
+
+    keep_prob: float
+    Seed0: int
+    Seed1: int
     def __init__(self, keep_prob: float = 0.5, Seed0: int = 0, Seed1: int = 0) -> None: ...
     def __call__(self, x: Tensor) -> tuple[Tensor, ...]: ...
 
@@ -285,6 +362,9 @@ class DropoutGenMask(Primitive):
 
     Call it as `DropoutGenMask(...)(shape, keep_prob)`.
     """
+
+    Seed0: int
+    Seed1: int
     def __init__(self, Seed0: int = 0, Seed1: int = 0) -> None: ...
     def __call__(self, shape: int | Sequence[int], keep_prob: Tensor | float) -> Tensor: ...
 
@@ -293,6 +373,8 @@ class Elu(Primitive):
 
     Call it as `Elu(...)(input_x)`.
     """
+
+    alpha: float
     def __init__(self, alpha: float = 1.0) -> None: ...
     def __call__(self, input_x: Tensor) -> Tensor: ...
 
@@ -309,6 +391,8 @@ class GLU(Primitive):
 
     Call it as `GLU(...)(x)`.
     """
+
+    axis: int
     def __init__(self, axis: int = -1) -> None: ...
     def __call__(self, x: Tensor) -> Tensor: ...
 
@@ -327,6 +411,8 @@ class HShrink(Primitive):
 
     Call it as `HShrink(...)(input)`.
     """
+
+    lambd: float
     def __init__(self, lambd: float = 0.5) -> None: ...
     def __call__(self, input: Tensor) -> Tensor: ...
 
@@ -351,6 +437,8 @@ class InTopK(Primitive):
 
     Call it as `InTopK(...)(x1, x2)`.
     """
+
+    k: int
     def __init__(self, k: int) -> None: ...
     def __call__(self, x1: Tensor, x2: Tensor) -> Tensor: ...
 
@@ -362,6 +450,8 @@ class KLDivLoss(Primitive):
 
     Call it as `KLDivLoss(...)(logits, labels)`.
     """
+
+    reduction: str
     def __init__(self, reduction: str = "mean") -> None: ...
     def __call__(self, logits: Tensor, labels: Tensor) -> Tensor: ...
 
@@ -378,6 +468,9 @@ class L2Normalize(Primitive):
 
     Call it as `L2Normalize(...)(x)`.
     """
+
+    axis: int | Sequence[int]
+    epsilon: float
     def __init__(self, axis: int | Sequence[int] = 0, epsilon: float = 0.0001) -> None: ...
     def __call__(self, x: Tensor) -> Tensor: ...
 
@@ -386,6 +479,12 @@ class LRN(Primitive):
 
     Call it as `LRN(...)(x)`.
     """
+
+    depth_radius: int
+    bias: float
+    alpha: float
+    beta: float
+    norm_region: str
     def __init__(
         self,
         depth_radius: int = 5,
@@ -404,6 +503,10 @@ class LayerNorm(Primitive):
 
     Call it as `LayerNorm(...)(input_x, gamma, beta)`.
     """
+
+    begin_norm_axis: int
+    begin_params_axis: int
+    epsilon: float
     def __init__(
         self, begin_norm_axis: int = 1, begin_params_axis: int = 1, epsilon: float = 1e-07
     ) -> None: ...
@@ -414,6 +517,8 @@ class LogSoftmax(Primitive):
 
     Call it as `LogSoftmax(...)(logits)`.
     """
+
+    axis: int
     def __init__(self, axis: int = -1) -> None: ...
     def __call__(self, logits: Tensor) -> Tensor: ...
 
@@ -422,6 +527,11 @@ class MaxPool(Primitive):
 
     Call it as `MaxPool(...)(x)`.
     """
+
+    kernel_size: int | Sequence[int]
+    strides: int | Sequence[int]
+    pad_mode: str
+    data_format: str
     def __init__(
         self,
         kernel_size: int | Sequence[int] = 1,
@@ -436,6 +546,13 @@ class MaxPool3D(Primitive):
 
     Call it as `MaxPool3D(...)(x)`.
     """
+
+    kernel_size: int | Sequence[int]
+    strides: int | Sequence[int]
+    pad_mode: str
+    pad_list: int | Sequence[int]
+    ceil_mode: bool | None
+    data_format: str
     def __init__(
         self,
         kernel_size: int | Sequence[int] = 1,
@@ -452,6 +569,11 @@ class MaxPoolWithArgmax(Primitive):
 
     Call it as `MaxPoolWithArgmax(...)(x)`.
     """
+
+    kernel_size: int | Sequence[int]
+    strides: int | Sequence[int]
+    pad_mode: str
+    data_format: str
     def __init__(
         self,
         kernel_size: int | Sequence[int] = 1,
@@ -466,6 +588,13 @@ class MaxPoolWithArgmaxV2(Primitive):
 
     Call it as `MaxPoolWithArgmaxV2(...)(x)`.
     """
+
+    kernel_size: int | Sequence[int]
+    strides: int | Sequence[int] | None
+    pads: int | Sequence[int]
+    dilation: int | Sequence[int]
+    ceil_mode: bool
+    argmax_type: object
     def __init__(
         self,
         kernel_size: int | Sequence[int],
@@ -482,6 +611,8 @@ class MirrorPad(Primitive):
 
     Call it as `MirrorPad(...)(input_x, paddings)`.
     """
+
+    mode: str
     def __init__(self, mode: str = "REFLECT") -> None: ...
     def __call__(self, input_x: Tensor, paddings: Sequence[Sequence[int]] | Tensor) -> Tensor: ...
 
@@ -498,6 +629,9 @@ class NLLLoss(Primitive):
 
     Call it as `NLLLoss(...)(logits, labels, weight)`.
     """
+
+    reduction: str
+    ignore_index: int
     def __init__(self, reduction: str = "mean", ignore_index: int = -100) -> None: ...
     def __call__(self, logits: Tensor, labels: Tensor, weight: Tensor) -> tuple[Tensor, Tensor]: ...
 
@@ -516,6 +650,8 @@ class Pad(Primitive):
 
     Call it as `Pad(...)(input_x)`.
     """
+
+    paddings: Sequence[Sequence[int]]
     def __init__(self, paddings: Sequence[Sequence[int]]) -> None: ...
     def __call__(self, input_x: Tensor) -> Tensor: ...
 
@@ -524,6 +660,9 @@ class PadV3(Primitive):
 
     Call it as `PadV3(...)(x, paddings)`.
     """
+
+    mode: str
+    paddings_contiguous: bool
     def __init__(self, mode: str = "constant", paddings_contiguous: bool = True) -> None: ...
     def __call__(
         self,
@@ -553,6 +692,10 @@ class ResizeBilinear(Primitive):
 
     Call it as `ResizeBilinear(...)(x)`.
     """
+
+    size: int | Sequence[int]
+    align_corners: bool
+    half_pixel_centers: bool
     def __init__(
         self,
         size: int | Sequence[int],
@@ -566,6 +709,9 @@ class ResizeBilinearV2(Primitive):
 
     Call it as `ResizeBilinearV2(...)(x, size)`.
     """
+
+    align_corners: bool
+    half_pixel_centers: bool
     def __init__(self, align_corners: bool = False, half_pixel_centers: bool = False) -> None: ...
     def __call__(self, x: Tensor, size: int | Sequence[int]) -> Tensor: ...
 
@@ -574,6 +720,10 @@ class ResizeNearestNeighbor(Primitive):
 
     Call it as `ResizeNearestNeighbor(...)(x)`.
     """
+
+    size: int | Sequence[int]
+    align_corners: bool
+    half_pixel_centers: bool
     def __init__(
         self,
         size: int | Sequence[int],
@@ -587,6 +737,8 @@ class RmsNorm(Primitive):
 
     Call it as `RmsNorm(...)(x, gamma)`.
     """
+
+    epsilon: float
     def __init__(self, epsilon: float = 1e-06) -> None: ...
     def __call__(self, x: Tensor, gamma: Tensor) -> tuple[Tensor, Tensor]: ...
 
@@ -595,6 +747,10 @@ class SGD(Primitive):
 
     Call it as `SGD(...)(parameters, gradient, learning_rate, accum, momentum, stat)`.
     """
+
+    dampening: float
+    weight_decay: float
+    nesterov: bool
     def __init__(
         self, dampening: float = 0.0, weight_decay: float = 0.0, nesterov: bool = False
     ) -> None: ...
@@ -637,6 +793,9 @@ class SmoothL1Loss(Primitive):
 
     Call it as `SmoothL1Loss(...)(input, target)`.
     """
+
+    beta: float
+    reduction: str
     def __init__(self, beta: float = 1.0, reduction: str = "none") -> None: ...
     def __call__(self, input: Tensor, target: Tensor) -> Tensor: ...
 
@@ -645,6 +804,8 @@ class SoftMarginLoss(Primitive):
 
     Call it as `SoftMarginLoss(...)(input, target)`.
     """
+
+    reduction: str
     def __init__(self, reduction: str = "mean") -> None: ...
     def __call__(self, input: Tensor, target: Tensor) -> Tensor: ...
 
@@ -653,6 +814,8 @@ class SoftShrink(Primitive):
 
     Call it as `SoftShrink(...)(input)`.
     """
+
+    lambd: float
     def __init__(self, lambd: float = 0.5) -> None: ...
     def __call__(self, input: Tensor) -> Tensor: ...
 
@@ -661,6 +824,8 @@ class Softmax(Primitive):
 
     Call it as `Softmax(...)(input)`.
     """
+
+    axis: int | Sequence[int]
     def __init__(self, axis: int | Sequence[int] = -1) -> None: ...
     def __call__(self, input: Tensor, dtype: object = None) -> Tensor: ...
 
@@ -693,6 +858,8 @@ class SparseSoftmaxCrossEntropyWithLogits(Primitive):
 
     Call it as `SparseSoftmaxCrossEntropyWithLogits(...)(logits, labels)`.
     """
+
+    is_grad: bool
     def __init__(self, is_grad: bool = False) -> None: ...
     def __call__(self, logits: Tensor, labels: Tensor) -> Tensor: ...
 

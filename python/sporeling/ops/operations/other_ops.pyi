@@ -13,6 +13,10 @@ class ApplyMomentum(Primitive):
 
     Call it as `ApplyMomentum(...)(variable, accumulation, learning_rate, gradient, momentum)`.
     """
+
+    use_nesterov: bool
+    use_locking: bool
+    gradient_scale: float
     def __init__(
         self, use_nesterov: bool = False, use_locking: bool = False, gradient_scale: float = 1.0
     ) -> None: ...
@@ -68,6 +72,9 @@ class HookBackward(Primitive):
 
     Call it as `HookBackward(...)(input_x)`.
     """
+
+    hook_fn: Callable[[Any], Any]
+    cell_id: str
     def __init__(self, hook_fn: Callable[[Any], Any], cell_id: str = "") -> None: ...
     def __call__(self, input_x: Any) -> Any: ...
 
@@ -76,6 +83,8 @@ class InsertGradientOf(Primitive):
 
     Call it as `InsertGradientOf(...)(input_x)`.
     """
+
+    f: Callable[[Any], Any]
     def __init__(self, f: Callable[[Any], Any]) -> None: ...
     def __call__(self, input_x: Any) -> Any: ...
 

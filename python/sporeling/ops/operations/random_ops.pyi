@@ -12,6 +12,10 @@ class Multinomial(Primitive):
 
     Call it as `Multinomial(...)(x, num_samples)`.
     """
+
+    seed: int
+    seed2: int
+    dtype: object
     def __init__(self, seed: int = 0, seed2: int = 0, dtype: object = ...) -> None: ...
     def __call__(self, x: Tensor, num_samples: int) -> Tensor: ...
 
@@ -20,6 +24,8 @@ class RandomCategorical(Primitive):
 
     Call it as `RandomCategorical(...)(logits, num_sample)`.
     """
+
+    dtype: object
     def __init__(self, dtype: object = ...) -> None: ...
     def __call__(self, logits: Tensor, num_sample: int, seed: int = 0) -> Tensor: ...
 
@@ -28,6 +34,9 @@ class StandardNormal(Primitive):
 
     Call it as `StandardNormal(...)(shape)`.
     """
+
+    seed: int
+    seed2: int
     def __init__(self, seed: int = 0, seed2: int = 0) -> None: ...
     def __call__(self, shape: int | Sequence[int]) -> Tensor: ...
 
@@ -36,6 +45,10 @@ class TruncatedNormal(Primitive):
 
     Call it as `TruncatedNormal(...)(shape)`.
     """
+
+    dtype: object
+    seed: int
+    seed2: int
     def __init__(self, dtype: object = ..., seed: int = 0, seed2: int = 0) -> None: ...
     def __call__(self, shape: Tensor | int | Sequence[int]) -> Tensor: ...
 
@@ -44,6 +57,9 @@ class UniformInt(Primitive):
 
     Call it as `UniformInt(...)(shape, minval, maxval)`.
     """
+
+    seed: int
+    seed2: int
     def __init__(self, seed: int = 0, seed2: int = 0) -> None: ...
     def __call__(
         self, shape: int | Sequence[int], minval: Tensor | int, maxval: Tensor | int
@@ -54,6 +70,9 @@ class UniformReal(Primitive):
 
     Call it as `UniformReal(...)(shape)`.
     """
+
+    seed: int
+    seed2: int
     def __init__(self, seed: int = 0, seed2: int = 0) -> None: ...
     def __call__(self, shape: int | Sequence[int]) -> Tensor: ...
 

@@ -58,14 +58,19 @@ class Callback:
     def __exit__(self, *error: Any) -> None: ...
     def begin(self, run_context: RunContext) -> None:
         """Called before a run of either kind."""
+
     def epoch_begin(self, run_context: RunContext) -> None:
         """Called before each epoch."""
+
     def step_begin(self, run_context: RunContext) -> None:
         """Called before each step."""
+
     def step_end(self, run_context: RunContext) -> None:
         """Called after each step."""
+
     def epoch_end(self, run_context: RunContext) -> None:
         """Called after each epoch."""
+
     def end(self, run_context: RunContext) -> None:
         """Called after a run of either kind."""
 

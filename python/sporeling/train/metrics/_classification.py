@@ -170,12 +170,14 @@ class TopKCategoricalAccuracy(Accuracy):
 
 class Top1CategoricalAccuracy(TopKCategoricalAccuracy):
     """The share of rows whose label has the highest score."""
+
     def __init__(self) -> None:
         super().__init__(1)
 
 
 class Top5CategoricalAccuracy(TopKCategoricalAccuracy):
     """The share of rows whose label has one of the five highest scores."""
+
     def __init__(self) -> None:
         super().__init__(5)
 
