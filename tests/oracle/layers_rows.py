@@ -169,6 +169,7 @@ WINDOWS = [
     *(Row(f"nn.AdaptiveAvgPool2d({size})", IMAGE) for size in (1, (3, 4), (None, 9))),
     Row("nn.AdaptiveAvgPool3d((2, 3, 2))", VOLUME),
     Row("nn.AdaptiveMaxPool2d((3, 4))", IMAGE),
+    Row("nn.AdaptiveMaxPool2d((1, 7), True)", TIES),
     Row("nn.AdaptiveMaxPool2d((2, 3), True)", TIES),
 ]
 
@@ -315,7 +316,7 @@ NORMS = [
     Row(
         "lambda x: ops.clip_by_norm(x, 2.0, 1.0)",
         X,
-        differs="MindSpore takes the 1-norm of a matrix as an operator",
+        differs="MindSpore leaves this matrix unclipped",
     ),
     Row("nn.Dropout2d(0.5)", IMAGE),
     *(

@@ -10,6 +10,7 @@ from sporeling import _checks
 from sporeling._native import Tensor
 from sporeling._operators import engine
 from sporeling._operators.arguments import checked_tensor, widened
+from sporeling._operators.images import max_pool2d
 from sporeling._operators.table import Table
 from sporeling.common.dtype import int32, int64
 
@@ -50,6 +51,9 @@ def adaptive_max_pool2d(input: Tensor, output_size: Sizes, return_indices: bool 
     """
     sizes = _output_sizes("adaptive_max_pool2d", input, output_size, 2)
     wants = _checks.instance("adaptive_max_pool2d", "return_indices", return_indices, bool)
+    (height, spare_rows), (width, spare_columns) = map(divmod, input.shape[-2:], sizes)
+    if not spare_rows and not spare_columns:
+        return max_pool2d(input, (height, width), return_indices=wants)
     return _largest(input, sizes, int64 if wants else None)
 
 

@@ -66,6 +66,8 @@ def interpolate(
         return averaged(input, sizes)
     if factors is None or recompute_scale_factor:
         factors = [new / old for new, old in zip(sizes, planes, strict=True)]
+    if mode.startswith("nearest") and all(factor % 1 == 0 for factor in factors):
+        return _repeated(input, [*map(int, factors)])
     result = input
     for axis, (new, factor) in enumerate(zip(sizes, factors, strict=True), 2):
         if mode.startswith("nearest"):
@@ -172,6 +174,14 @@ def _sampled(
 def _taken(x: Tensor, axis: int, indices: list[int]) -> Tensor:
     last = x.shape[axis] - 1
     return engine.gather(x, Tensor([min(max(at, 0), last) for at in indices], int32), axis)
+
+
+def _repeated(x: Tensor, counts: list[int]) -> Tensor:
+    """Each element of the planes, so many times along each axis."""
+    pairs = [*zip(x.shape[2:], counts, strict=True)]
+    spaced = engine.reshape(x, (*x.shape[:2], *(n for size, _ in pairs for n in (size, 1))))
+    blocks = engine.broadcast_to(spaced, (*x.shape[:2], *(n for pair in pairs for n in pair)))
+    return engine.reshape(engine.copy(blocks), (*x.shape[:2], *map(prod, pairs)))
 
 
 def _nearest(x: Tensor, axis: int, places: list[float]) -> Tensor:

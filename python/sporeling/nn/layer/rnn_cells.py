@@ -23,6 +23,7 @@ class Recurrence(Cell):
 
     _gates: ClassVar[int]
     _state_count: ClassVar[int] = 1
+    _adds_projections: ClassVar[bool] = True
 
     def __init__(self, input_size: int, hidden_size: int, has_bias: bool) -> None:
         super().__init__()
@@ -85,7 +86,7 @@ class LSTMStep(Recurrence):
 
 
 class GRUStep(Recurrence):
-    _gates = 3
+    _gates, _adds_projections = 3, False
 
     def _step(self, from_input: Tensor, from_hidden: Tensor, state: State) -> State:
         new, old = engine.split_evenly(from_input, 1, 3), engine.split_evenly(from_hidden, 1, 3)

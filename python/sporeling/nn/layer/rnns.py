@@ -90,7 +90,9 @@ class _Recurrent(Recurrence):
     ) -> tuple[Tensor, State]:
         """One layer in one direction. A sequence's state stands still outside its length."""
         time_axis = int(self.batch_first)
-        biases = (self.b_ih_list[at], self.b_hh_list[at]) if self.has_bias else (None, None)
+        biases: Any = (self.b_ih_list[at], self.b_hh_list[at]) if self.has_bias else (None, None)
+        if self.has_bias and self._adds_projections:
+            biases = biases[0] + biases[1], None
         inputs = times(projected(x, self.w_ih_list[at], biases[0]), time_axis)
         weight = engine.cast(self.w_hh_list[at], x.dtype)
         order, outputs = -1 if is_reverse else 1, []
