@@ -89,9 +89,26 @@ def test_unfold_lays_a_window_out_by_place_and_then_channel(rng):
     np.testing.assert_array_equal(patches.asnumpy(), expected)
 
 
+def test_likeness_of_images_that_fill_one_window(rng):
+    x, y = rng.integers(0, 256, (2, 2, 1, 3, 3), np.uint8)
+    errors = np.mean((x / 255 - y / 255) ** 2, (1, 2, 3))
+    assert nn.PSNR(255)(Tensor(x), Tensor(y)).tolist() == pytest.approx(
+        -10 * np.log10(errors), 1e-5
+    )
+    bell = np.exp(-np.add.outer([1, 0, 1], [1, 0, 1]).ravel() / 4.5)
+    for a, b, found in zip(x, y, nn.SSIM(255, 3)(Tensor(x), Tensor(y)).tolist(), strict=True):
+        pair = np.float64([a.ravel(), b.ravel()])
+        means, spread = np.average(pair, 1, bell), np.cov(pair, aweights=bell, ddof=0)
+        brightness = (2 * means.prod() + 2.55**2) / (means @ means + 2.55**2)
+        structure = (2 * spread[0, 1] + 7.65**2) / (spread.trace() + 7.65**2)
+        assert found == pytest.approx(brightness * structure, abs=1e-4)
+
+
 def test_channel_dropout_keeps_or_drops_whole_planes():
     planes = nn.Dropout2d(0.75).set_train()(ops.ones((40, 50, 2, 3))).asnumpy()
     assert (planes == planes[:, :, :1, :1]).all() and {*planes.ravel()} == {0, 4}
+    kept, mask = ops.Dropout2D(0.25)(ops.ones((40, 50, 1, 2)))
+    assert (kept == mask * 4).all() and float(kept.mean()) == pytest.approx(1, abs=0.15)
     assert planes.mean() == pytest.approx(1, abs=0.15)
 
 

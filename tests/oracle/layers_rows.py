@@ -40,6 +40,21 @@ BASIC = [
     Row("nn.Dense(9, 2, activation='tanh')", SIGNAL),
     Row("nn.Dense(3, 2, has_bias=False)", real(3)),
     Row("nn.Dense(3, 2)", real(0, 3)),
+    *(
+        Row(f"nn.{name}()", given([[np.nan, -np.inf, np.inf, -90, 90]]), gradients=False)
+        for name in names("Sigmoid Tanh LeakyReLU ELU")
+    ),
+    *(
+        Row(f"nn.{source}.to_float(ms.float16)", IMAGE, tolerance=3e-2)
+        for source in (
+            "Dense(7, 2)",
+            "Conv2d(4, 2, 2)",
+            "LayerNorm((7,))",
+            "BatchNorm2d(4)",
+            "GELU()",
+            "AvgPool2d(2)",
+        )
+    ),
     Row("nn.Flatten()", IMAGE),
     Row("nn.Flatten(-3, -2)", IMAGE),
     Row("nn.Identity()", X),
@@ -236,6 +251,20 @@ COMBINED = [
     Row("nn.TimeDistributed(nn.Conv1d(5, 2, 3), 0, 1)", IMAGE),
     Row("nn.ChannelShuffle(2)", real(2, 6, 2, 3)),
     Row("nn.Norm(0, True)", X),
+    Row("lambda x: (nn.Tril()(x, -1), nn.Triu()(x))", X),
+    *(
+        Row(source, IMAGE, IMAGE, differs="It fails in MindSpore")
+        for source in ("nn.PSNR()", "nn.SSIM(1.0, 3)")
+    ),
+    Row("ops.Dense()", SIGNAL, real(2, 9), real(2)),
+    Row("ops.DepthwiseConv2dNative(2, 3, stride=2)", IMAGE, real(2, 4, 3, 3), differs=NO_KERNEL),
+    Row("ops.AdaptiveMaxPool2D((2, 3))", IMAGE),
+    Row("ops.GridSampler2D('nearest', 'border', True)", IMAGE, GRID),
+    *(
+        Row(f"lambda x: ops.ResizeNearestNeighborV2({flags})(x, (8, 3))", IMAGE)
+        for flags in ("True", "False, True")
+    ),
+    Row("lambda x: nn.ResizeBilinear()(x, None, 2, True)", IMAGE, differs="MindSpore 2 removed it"),
     Row("nn.Moments((0, 2))", SIGNAL),
     Row("nn.L1Regularizer(0.5)", X),
     Row("nn.LRN(1, 2.0, 0.5, 0.75)", IMAGE),
@@ -424,6 +453,14 @@ STARTS = [
     "nn.CellDict({'a': nn.Dense(300, 300), 'b': nn.GroupNorm(1, 3)})",
 ]
 
+PRINTED = [
+    "SequentialCell(nn.Flatten(), nn.Dense(3, 2), nn.ReLU(), nn.Dropout(p=0.1))",
+    "MaxPool2d(2, 2)",
+    "BatchNorm2d(2)",
+    "GroupNorm(1, 2)",
+    "Embedding(3, 2)",
+]
+
 ERRORS = [
     "nn.Dense(0, 2)",
     "nn.Dense(2, 2)(ops.ones((1, 3)))",
@@ -466,5 +503,6 @@ ROWS = [
     *LOSSES,
     *(Value(signature, source) for source in SIGNATURES.split()),
     *(Value(first_values, source, tolerance=0.04) for source in STARTS),
+    *(Value(f"repr(nn.{source})") for source in PRINTED),
     *map(Raises, ERRORS),
 ]

@@ -118,3 +118,20 @@ def test_a_changed_rate_reaches_the_next_step(mode):
 def test_a_schedule_cannot_be_rescheduled():
     with pytest.raises(ValueError, match="one fixed learning rate"):
         linear_model([0.1] * 3)[0].train(1, Rows(batches()), train.LearningRateScheduler(max))
+
+
+def test_a_run_that_was_cut_short_starts_from_its_backup(tmp_path):
+    def fail(run_context):
+        if run_context.original_args().cur_epoch_num == 2:
+            raise InterruptedError
+
+    backup, (whole, expected) = train.BackupAndRestore(tmp_path / "new"), linear_model()
+    whole.train(2, Rows(batches()))
+    with pytest.raises(InterruptedError):
+        linear_model()[0].train(
+            2, Rows(batches()), [train.LambdaCallback(on_train_step_end=fail), backup]
+        )
+    resumed, found = linear_model()
+    resumed.train(1, Rows(batches()), backup)
+    assert found.weight.tolist() == expected.weight.tolist()
+    assert [*(tmp_path / "new").iterdir()] == []

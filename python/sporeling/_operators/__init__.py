@@ -20,6 +20,7 @@ from sporeling._operators import (
     images,
     inner,
     layer_norm,
+    layer_primitives,
     lookups,
     loss_formulas,
     losses,
@@ -65,6 +66,7 @@ _NN_MODULES = (
     resizing,
     sampling,
     layer_norm,
+    layer_primitives,
     norms,
     regularizers,
 )

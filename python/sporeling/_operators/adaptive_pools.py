@@ -86,6 +86,7 @@ def for_each(owner: str, name: str, value: Any, count: int) -> Sequence[Any]:
 
 
 def plane_sizes(owner: str, name: str, value: object, planes: Sequence[int]) -> list[int]:
+    value = value.tolist() if isinstance(value, Tensor) else value
     pairs = zip(for_each(owner, name, value, len(planes)), planes, strict=True)
     return [old if new is None else _checks.integer(owner, name, new, 1) for new, old in pairs]
 

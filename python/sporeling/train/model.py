@@ -137,6 +137,16 @@ class Model:
             run = Run("eval", entered, {"network": self._network, "dataset_sink_mode": False})
             return self._evaluate(run, feed)
 
+    def build(
+        self,
+        train_dataset: Any = None,
+        valid_dataset: Any = None,
+        sink_size: int = -1,
+        epoch: int = 1,
+        sink_mode: bool = True,
+    ) -> None:
+        """Has no effect: a step is compiled when it first runs."""
+
     def predict(self, *predict_data: Any) -> Any:
         """Turns training off, and gives the network's output."""
         _require_whole_batch("Model.predict")

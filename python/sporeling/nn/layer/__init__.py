@@ -45,6 +45,8 @@ from sporeling.nn.layer.basic import (
     L1Regularizer,
     Moments,
     Norm,
+    Tril,
+    Triu,
     Unflatten,
 )
 from sporeling.nn.layer.combined import Conv2dBnAct, DenseBnAct, TimeDistributed
@@ -52,6 +54,7 @@ from sporeling.nn.layer.container import CellDict, CellList, SequentialCell
 from sporeling.nn.layer.conv import Conv1d, Conv2d
 from sporeling.nn.layer.conv_transpose import Conv1dTranspose, Conv2dTranspose
 from sporeling.nn.layer.embedding import Embedding
+from sporeling.nn.layer.image import PSNR, SSIM
 from sporeling.nn.layer.lookup import EmbeddingLookup, OneHot, Range
 from sporeling.nn.layer.normalization import (
     BatchNorm1d,
@@ -84,6 +87,7 @@ from sporeling.nn.layer.resizing import (
     ChannelShuffle,
     PixelShuffle,
     PixelUnshuffle,
+    ResizeBilinear,
     Upsample,
 )
 from sporeling.nn.layer.rnn_cells import GRUCell, LSTMCell, RNNCell
@@ -120,7 +124,9 @@ __all__ = [
     "GRU",
     "LRN",
     "LSTM",
+    "PSNR",
     "RNN",
+    "SSIM",
     "AdaptiveAvgPool1d",
     "AdaptiveAvgPool2d",
     "AdaptiveAvgPool3d",
@@ -202,6 +208,7 @@ __all__ = [
     "ReplicationPad1d",
     "ReplicationPad2d",
     "ReplicationPad3d",
+    "ResizeBilinear",
     "SeLU",
     "SequentialCell",
     "SiLU",
@@ -221,6 +228,8 @@ __all__ = [
     "TransformerDecoderLayer",
     "TransformerEncoder",
     "TransformerEncoderLayer",
+    "Tril",
+    "Triu",
     "Unflatten",
     "Unfold",
     "Upsample",

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 from sporeling import _checks, _native
 from sporeling._native import Function, Tensor
-from sporeling._operators import engine, norms
+from sporeling._operators import diagonals, engine, norms
 from sporeling._operators.arguments import checked_axis, widened
 from sporeling._operators.bilinear import bidense
 from sporeling._operators.loss_formulas import root
@@ -33,6 +33,8 @@ __all__ = [
     "Moments",
     "Norm",
     "Pad",
+    "Tril",
+    "Triu",
     "Unflatten",
     "Upsample",
 ]
@@ -268,6 +270,20 @@ class L1Regularizer(Cell):
 
     def construct(self, weights: Tensor) -> Any:
         return self.scale * engine.reduce_sum(_cast(engine.abs(weights), _FLOAT32), None, False)
+
+
+class Tril(Cell):
+    """Zeroes what lies above diagonal `k` of each matrix."""
+
+    def construct(self, x: Tensor, k: int = 0) -> Any:
+        return diagonals.tril(x, k)
+
+
+class Triu(Cell):
+    """Zeroes what lies below diagonal `k` of each matrix."""
+
+    def construct(self, x: Tensor, k: int = 0) -> Any:
+        return diagonals.triu(x, k)
 
 
 class Identity(Cell):

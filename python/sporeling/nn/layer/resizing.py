@@ -21,6 +21,7 @@ __all__ = [
     "ChannelShuffle",
     "PixelShuffle",
     "PixelUnshuffle",
+    "ResizeBilinear",
     "Upsample",
 ]
 
@@ -43,6 +44,31 @@ class Upsample(Cell):
     def construct(self, x: Tensor) -> Any:
         options = self.mode, self.align_corners, self.recompute_scale_factor
         return resizing.interpolate(x, self.size, self.scale_factor, *options)
+
+
+class ResizeBilinear(Cell):
+    """`ops.ResizeBilinear`, to a `size` or by a whole `scale_factor` that comes with each call."""
+
+    def __init__(self, half_pixel_centers: bool = False) -> None:
+        super().__init__()
+        self.half_pixel_centers = half_pixel_centers
+
+    def construct(
+        self,
+        x: Tensor,
+        size: Shape | None = None,
+        scale_factor: int | None = None,
+        align_corners: bool = False,
+    ) -> Any:
+        adaptive_pools.require_rank("ResizeBilinear", x, (4,))
+        if (size is None) == (scale_factor is None):
+            raise ValueError("For 'ResizeBilinear', give exactly one of 'size' and 'scale_factor'.")
+        if size is None:
+            factor = _checks.integer("ResizeBilinear", "scale_factor", scale_factor, 1)
+            size = x.shape[2] * factor, x.shape[3] * factor
+        return resizing.resize_bilinear(
+            x, size=size, align_corners=align_corners, half_pixel_centers=self.half_pixel_centers
+        )
 
 
 class _AdaptivePool(Cell):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from math import log, pi
+from math import log, pi, prod
 from typing import Any
 
 from sporeling import _checks
@@ -232,8 +232,8 @@ class FocalLoss(LossBase):
             raise ValueError(
                 f"For 'FocalLoss', labels of shape {labels.shape} do not fit logits of {shape}."
             )
-        labels = engine.reshape(labels, (*labels.shape[:2], -1))
-        logs = engine.log_softmax(engine.reshape(logits, (*shape[:2], -1)), 1)
+        labels = engine.reshape(labels, (*labels.shape[:2], prod(shape[2:])))
+        logs = engine.log_softmax(engine.reshape(logits, (*shape[:2], prod(shape[2:]))), 1)
         losses = -((1 - engine.exp(logs)) ** self.gamma) * logs
         if self.weight is not None:
             losses = losses * engine.reshape(self.weight, (shape[1], 1))

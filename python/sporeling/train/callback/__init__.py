@@ -1,5 +1,6 @@
 """Callbacks: code that `Model` runs around steps and epochs."""
 
+from sporeling.train.callback._backup import BackupAndRestore
 from sporeling.train.callback._callback import Callback, LambdaCallback, RunContext
 from sporeling.train.callback._checkpoint import CheckpointConfig, ModelCheckpoint
 from sporeling.train.callback._monitors import History, LossMonitor, TimeMonitor
@@ -10,6 +11,7 @@ from sporeling.train.callback._steering import (
 )
 
 __all__ = [
+    "BackupAndRestore",
     "Callback",
     "CheckpointConfig",
     "EarlyStopping",
