@@ -55,7 +55,7 @@ def test_classes_and_extensions_can_be_chosen(folder):
     dataset = ds.ImageFolderDataset(folder, extensions=[".jpeg"], class_indexing={"ant": 7})
     ((data, label),) = rows(dataset)
     assert (data.tobytes(), label) == ((folder / "ant/d.JPEG").read_bytes(), 7)
-    with pytest.raises(ValueError, match="Did you mean 'ant'"):
+    with pytest.raises(RuntimeError, match="Did you mean 'ant'"):
         ds.ImageFolderDataset(folder, class_indexing={"ants": 0})
     with pytest.raises(RuntimeError, match="subfolder of their own"):
         ds.ImageFolderDataset(folder / "ant")

@@ -6,6 +6,7 @@ To cover another family of the API, add a file `NAME_rows.py` beside this one wi
     python differential.py RESULTS.pickle [FAMILY ...]
 """
 
+import faulthandler
 import importlib
 import inspect
 import pickle
@@ -14,6 +15,8 @@ import zlib
 from pathlib import Path
 
 import numpy as np
+
+SECONDS_FOR_A_ROW = 60
 
 
 def real(*shape, low=-2.0, high=2.0, dtype=np.float32):
@@ -89,12 +92,12 @@ class Value(Row):
         return plain(self.source(ms, *self.arguments))
 
 
-class Raises(Row):
-    """Records the class of the error that an expression raises."""
+class Raises(Value):
+    """Records the class of the error that a `Value` raises."""
 
     def record(self, ms):
         try:
-            plain(evaluated(self.source, ms))
+            super().record(ms)
         except Exception as error:
             return type(error).__name__
         raise AssertionError("It raised nothing.")
@@ -120,6 +123,8 @@ def evaluated(source, ms):
 def plain(value):
     if isinstance(value, tuple | list):
         return [plain(each) for each in value]
+    if isinstance(value, dict):
+        return {key: plain(each) for key, each in value.items()}
     return np.array(value.asnumpy()) if hasattr(value, "asnumpy") else value
 
 
@@ -148,6 +153,9 @@ def main(results, *families):
 
     records = {}
     for key, row in rows(*families).items():
+        # If a row hangs or crashes the process, the last lines of standard error name it.
+        print(key, row, file=sys.stderr, flush=True)
+        faulthandler.dump_traceback_later(SECONDS_FOR_A_ROW, exit=True)
         try:
             records[key] = row.record(ms)
         except Exception as error:

@@ -43,8 +43,11 @@ def assert_same(found, wanted, tolerance, where="record"):
         assert isinstance(found, list | tuple) and len(found) == len(wanted), where
         for at, pair in enumerate(zip(found, wanted, strict=True)):
             assert_same(*pair, tolerance, f"{where}[{at}]")
+    elif isinstance(wanted, np.ndarray) and wanted.dtype.kind in "SU":
+        assert (found.dtype.kind, found.tolist()) == (wanted.dtype.kind, wanted.tolist()), where
     elif isinstance(wanted, np.ndarray):
-        np.testing.assert_allclose(found, wanted, tolerance, tolerance, err_msg=where, strict=True)
+        relative = 0 if wanted.dtype.kind in "biu" else tolerance
+        np.testing.assert_allclose(found, wanted, relative, tolerance, err_msg=where, strict=True)
     else:
         assert found == (pytest.approx(wanted) if isinstance(wanted, float) else wanted), where
 

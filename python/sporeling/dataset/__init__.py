@@ -3,7 +3,9 @@
 from sporeling.dataset import config, samplers, text, transforms, vision
 from sporeling.dataset._files import (
     Cifar10Dataset,
+    Cifar100Dataset,
     FashionMnistDataset,
+    KMnistDataset,
     MnistDataset,
 )
 from sporeling.dataset._folders import ImageFolderDataset
@@ -17,10 +19,12 @@ from sporeling.dataset.samplers import *  # noqa: F403
 __all__ = [
     "CSVDataset",
     "Cifar10Dataset",
+    "Cifar100Dataset",
     "Dataset",
     "FashionMnistDataset",
     "GeneratorDataset",
     "ImageFolderDataset",
+    "KMnistDataset",
     "MindDataset",
     "MnistDataset",
     "NumpySlicesDataset",

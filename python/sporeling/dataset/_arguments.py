@@ -22,6 +22,13 @@ def read_names(owner: str, argument: str, names: Names | None) -> tuple[str, ...
     return checked
 
 
+def distinct(owner: str, columns: Sequence[str]) -> tuple[str, ...]:
+    for name in columns:
+        if columns.count(name) > 1:
+            raise RuntimeError(f"For '{owner}', two of the resulting columns are named {name!r}.")
+    return tuple(columns)
+
+
 def refuse_options(owner: str, options: dict[str, object]) -> None:
     for name, value in options.items():
         if value is not None and name not in TUNING:
@@ -30,7 +37,9 @@ def refuse_options(owner: str, options: dict[str, object]) -> None:
 
 def split_sizes(sizes: Sequence[float], total: int) -> list[int]:
     counts = [_checks.number("split", "sizes", size, 0, exclusive=True) for size in sizes]
-    if all(isinstance(size, float) for size in sizes) and abs(sum(counts) - 1) < 1e-5:
+    if all(isinstance(size, float) for size in sizes):
+        if abs(sum(counts) - 1) > 1e-5:
+            raise ValueError(f"For 'split', the shares {list(sizes)} do not add up to 1.")
         counts = [round(share * total) for share in counts]
         spare = total - sum(counts)
         counts[next((at for at, count in enumerate(counts) if count + spare > 0), 0)] += spare

@@ -5,11 +5,12 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import chain, islice
+from itertools import chain, count, islice
 from typing import Any
 
 import numpy as np
 
+from sporeling import _checks
 from sporeling.dataset._chunks import (
     Array,
     Chunk,
@@ -30,14 +31,21 @@ Padding = Mapping[str, tuple[Sequence[int | None] | None, object]]
 def side_by_side(streams: Sequence[Stream]) -> Stream:
     """Ends with the shortest."""
     readers = [*map(Reader, streams)]
-    while count := min(reader.ready() for reader in readers):
-        yield tuple([column for reader in readers for column in next(reader.take(count))])
+    while ready := min(reader.ready() for reader in readers):
+        yield tuple([column for reader in readers for column in next(reader.take(ready))])
 
 
-def groups(stream: Stream, size: int, drop_remainder: bool) -> Iterator[list[Row]]:
+def groups(
+    stream: Stream, size: int | Callable[[BatchInfo], int], drop_remainder: bool, epoch: int
+) -> Iterator[tuple[BatchInfo, list[Row]]]:
     rows = chain.from_iterable(map(rows_of, stream))
-    while (group := [*islice(rows, size)]) and (len(group) == size or not drop_remainder):
-        yield group
+    for number in count():
+        info = BatchInfo(epoch, number)
+        wanted = _checks.integer("batch", "each size", size(info), 1) if callable(size) else size
+        group = [*islice(rows, wanted)]
+        if not group or (len(group) < wanted and drop_remainder):
+            return
+        yield info, group
 
 
 def padded_batch(rows: list[Row], names: Sequence[str], padding: Padding | None) -> Chunk:
@@ -77,15 +85,17 @@ def buckets(
 
 
 class BatchInfo:
-    """The last argument of a `per_batch_map`."""
+    """What a `per_batch_map` gets last, and a function for `batch_size` gets alone."""
 
     def __init__(self, epoch: int, batch: int) -> None:
         self._epoch, self._batch = epoch, batch
 
     def get_epoch_num(self) -> int:
+        """The epoch, from 0."""
         return self._epoch
 
     def get_batch_num(self) -> int:
+        """The batch within the epoch, from 0."""
         return self._batch
 
 

@@ -22,7 +22,7 @@ _SEARCH_DEPTH = 3
 class _LabelledImages(Table):
     """The files are read whole, once, on first use."""
 
-    _columns = ("image", "label")
+    _columns: tuple[str, ...] = ("image", "label")
     _FILE_NAME: ClassVar[re.Pattern[str]]  # Its groups tell the files apart.
     _EXPECTED: ClassVar[str]
 
@@ -50,10 +50,10 @@ class _LabelledImages(Table):
         with self._lock:
             if self._loaded is None:
                 try:
-                    images, labels = join(self._read_parts())
+                    images, *labels = join(self._read_parts())
                 except (ValueError, OSError) as error:
                     raise RuntimeError(f"{type(self).__name__} failed: {error}") from error
-                self._loaded = images, labels.astype(np.uint32)
+                self._loaded = images, *(column.astype(np.uint32) for column in labels)
             return self._loaded
 
     def _read_parts(self) -> list[Chunk]:
@@ -132,6 +132,10 @@ class FashionMnistDataset(MnistDataset):
     """Fashion-MNIST, whose files have MNIST's names and format."""
 
 
+class KMnistDataset(MnistDataset):
+    """Kuzushiji-MNIST, whose files have MNIST's names and format."""
+
+
 class Cifar10Dataset(_LabelledImages):
     """CIFAR-10's binary files: `image` is uint8 (32, 32, 3), and `label` is uint32."""
 
@@ -144,3 +148,22 @@ class Cifar10Dataset(_LabelledImages):
     def _read_parts(self) -> list[Chunk]:
         wanted = {"train": ["data"], "test": ["test"], "all": ["data", "test"]}[self.usage]
         return [_native.read_cifar10(file) for file in self._find(wanted).values()]
+
+
+class Cifar100Dataset(_LabelledImages):
+    """CIFAR-100's binary files: `image` is uint8 (32, 32, 3), and the two labels are uint32."""
+
+    _columns = ("image", "coarse_label", "fine_label")
+    _FILE_NAME = re.compile(r"(train|test)\.bin")
+    _EXPECTED = "They are train.bin and test.bin, from the binary version of CIFAR-100."
+
+    def _read_parts(self) -> list[Chunk]:
+        wanted, parts = ["train", "test"] if self.usage == "all" else [self.usage], list[Chunk]()
+        for file in self._find(wanted).values():
+            data, size = np.fromfile(file, np.uint8), 2 + 3 * 32 * 32
+            if not data.size or data.size % size or (data[1::size] >= 100).any():
+                raise ValueError(f"'{file}' is cut off, or is not in CIFAR-100's binary format.")
+            records = data.reshape(-1, size)
+            images = records[:, 2:].reshape(-1, 3, 32, 32).transpose(0, 2, 3, 1)
+            parts.append((np.ascontiguousarray(images), records[:, 0], records[:, 1]))
+        return parts

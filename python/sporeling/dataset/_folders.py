@@ -55,11 +55,13 @@ class ImageFolderDataset(Source):
         names = [folder.name for folder in folders if folder.name != "__MACOSX"]
         self._classes = {name: at for at, name in enumerate(names)}
         if class_indexing:
+            given = _checks.instance(owner, "class_indexing", class_indexing, dict)
+            for name in given.keys() - names:
+                hint = _checks.suggestion(name, names)
+                raise RuntimeError(f"For '{owner}', there is no subfolder {name!r}.{hint}")
             self._classes = {
-                _checks.choice(owner, "class_indexing", name, names): _checks.integer(
-                    owner, "class_indexing", label
-                )
-                for name, label in sorted(class_indexing.items())
+                name: _checks.integer(owner, "class_indexing", given[name])
+                for name in sorted(given)
             }
         self._files = [
             (str(path), label)

@@ -29,7 +29,7 @@ class TupleIterator:
     def __init__(self, dataset: Dataset, num_epochs: int, output_numpy: bool) -> None:
         owner = type(self).__name__
         if _checks.integer(owner, "num_epochs", num_epochs, -1) == 0:
-            raise ValueError(f"For '{owner}', 'num_epochs' must be -1 or positive, but got 0.")
+            raise RuntimeError(f"For '{owner}', 'num_epochs' must be -1 or positive, but got 0.")
         self._gives_arrays = _checks.instance(owner, "output_numpy", output_numpy, bool)
         self._dataset, self._epochs_allowed = dataset, num_epochs
         self._ranks = 1 if output_numpy else _ranks_fed(dataset)

@@ -6,13 +6,20 @@ import itertools
 import os
 import secrets
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from sporeling import _checks
+from sporeling import _checks, _missing
 from sporeling.dataset import _combining, _stages, config
-from sporeling.dataset._arguments import Names, read_count, read_names, refuse_options, split_sizes
+from sporeling.dataset._arguments import (
+    Names,
+    distinct,
+    read_count,
+    read_names,
+    refuse_options,
+    split_sizes,
+)
 from sporeling.dataset._chunks import Chunk, Pass, Reader, Row, Stream, failure, length
 from sporeling.dataset._iterators import DictIterator, TupleIterator
 from sporeling.dataset._transform import flattened, takes_chunks
@@ -84,13 +91,13 @@ class Dataset:
                 stream = _stages.call_for_each_row(stream, seeded, len(others), this)
             return (rearranged(chunk) for chunk in stream)
 
-        columns = read_names("map", "the resulting columns", [names[at] for at in order])
+        columns = distinct("map", [names[at] for at in order])
         mapped = _Stage(self, run, self._count, columns)
         return mapped if column_order is None else mapped.project(column_order)
 
     def batch(
         self,
-        batch_size: int,
+        batch_size: int | Callable[[Any], int],
         drop_remainder: bool = False,
         num_parallel_workers: int | None = None,
         *,
@@ -103,12 +110,11 @@ class Dataset:
         """Stacks each `batch_size` rows into one. The last batch may be smaller.
 
         `per_batch_map` takes a list of rows for each of `input_columns`, and an object with
-        `get_epoch_num()` and `get_batch_num()`. It gives a tuple of such lists.
+        `get_epoch_num()` and `get_batch_num()`. It gives a tuple of such lists. `batch_size` may
+        be a function of that object.
         """
         refuse_options("batch", kwargs)
-        if callable(batch_size):
-            raise _checks.unsupported("batch", "batch_size", batch_size)
-        size = _checks.integer("batch", "batch_size", batch_size, 1)
+        size = -1 if callable(batch_size) else _checks.integer("batch", "batch_size", batch_size, 1)
         _checks.instance("batch", "drop_remainder", drop_remainder, bool)
         if per_batch_map is None and (input_columns or output_columns):
             raise ValueError("For 'batch', the columns are those of a 'per_batch_map'.")
@@ -121,14 +127,16 @@ class Dataset:
         names = (*(outputs or [self._columns[at] for at in inputs]), *others)
 
         def run(this: Pass) -> Stream:
-            if per_batch_map is None and pad_info is None:
+            if per_batch_map is None and pad_info is None and size > 0:
                 yield from _stages.batch(self._stream(this), size, drop_remainder, self._columns)
                 return
-            for at, rows in enumerate(_combining.groups(self._stream(this), size, drop_remainder)):
+            groups = _combining.groups(
+                self._stream(this), batch_size, drop_remainder, this.number[0]
+            )
+            for info, rows in groups:
                 if per_batch_map is None:
                     yield _combining.padded_batch(rows, self._columns, pad_info)
                     continue
-                info = _combining.BatchInfo(this.number[0], at)
                 row = _combining.mapped_batch(rows, per_batch_map, inputs, info)
                 if len(row) != len(names):
                     raise ValueError(f"'per_batch_map' makes {len(row)} columns, not {names}")
@@ -137,7 +145,7 @@ class Dataset:
         def count(turns: int) -> int:
             return (self._count(turns) + (0 if drop_remainder else size - 1)) // size
 
-        batched = _Stage(self, run, count, names)
+        batched = _Stage(self, run, count if size > 0 else None, names)
         batched._batch_size = size
         is_in_order = names == self._columns or sorted(names) != sorted(self._columns)
         return batched if is_in_order else batched.project(self._columns)
@@ -244,6 +252,14 @@ class Dataset:
         inputs = self._places("filter", "input_columns", input_columns) or range(len(self._columns))
         return _Stage(self, lambda this: _stages.keep(self._stream(this), predicate, inputs), None)
 
+    def flat_map(self, func: Callable[..., Dataset]) -> Dataset:
+        """The rows of the datasets that `func` makes, one from the columns of each row."""
+        if not callable(func):
+            raise _checks.wrong_type("flat_map", "func", "callable", func)
+        rows = self.create_tuple_iterator(num_epochs=1, output_numpy=True)
+        first, *others = _read_datasets("flat_map", [func(*row) for row in rows])
+        return first.concat(others) if others else first
+
     def project(self, columns: Names) -> Dataset:
         """Only these columns, in this order."""
         if not (places := self._places("project", "columns", columns)):
@@ -260,7 +276,7 @@ class Dataset:
         if len(new) != len(places):
             raise ValueError(f"For 'rename', {len(places)} columns cannot be named {list(new)}.")
         names = dict(enumerate(self._columns)) | dict(zip(places, new, strict=True))
-        columns = read_names("rename", "the resulting columns", [*names.values()])
+        columns = distinct("rename", [*names.values()])
         return _Stage(self, self._stream, self._count, columns)
 
     def zip(self, datasets: Dataset | Sequence[Dataset]) -> Dataset:
@@ -275,7 +291,7 @@ class Dataset:
             finite = [part._count(turns) for part in parts if part._repeat_count != -1]
             return min(finite or [part._count(turns) for part in parts])
 
-        return _Stage(self, run, count, read_names("zip", "the columns", columns))
+        return _Stage(self, run, count, distinct("zip", columns))
 
     def concat(self, datasets: Dataset | Sequence[Dataset]) -> Dataset:
         """This dataset's rows, and then those of `datasets`, which have the same columns."""
@@ -388,6 +404,11 @@ class Dataset:
 
     def reset(self) -> None:
         """Has no effect: an iterator starts again by itself."""
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> object:
+            raise _missing.no_member(type(self), name)
 
     def __deepcopy__(self, memo: dict[int, object]) -> Self:
         return self  # Nothing changes a dataset.

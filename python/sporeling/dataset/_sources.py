@@ -77,7 +77,9 @@ class Source(Dataset):
             shuffle = shuffle != Shuffle.FALSE
         self._shuffles = shuffle is None or _checks.instance(owner, "shuffle", shuffle, bool)
         if (num_shards is None) != (shard_id is None):
-            raise ValueError(f"For '{owner}', 'num_shards' and 'shard_id' must be given together.")
+            raise RuntimeError(
+                f"For '{owner}', 'num_shards' and 'shard_id' must be given together."
+            )
         if num_shards is not None:
             shards = _checks.integer(owner, "num_shards", num_shards, 1)
             self._shard = _checks.integer(owner, "shard_id", shard_id, 0, shards - 1), shards

@@ -81,6 +81,10 @@ class SequentialSampler(Sampler):
         self.start_index = _checks.integer("SequentialSampler", "start_index", start_index or 0, 0)
 
     def _choose(self, total: int, random: _Random) -> Array:
+        if self.start_index >= max(total, 1):
+            raise RuntimeError(
+                f"The sampler starts at row {self.start_index}, but there are {total}."
+            )
         return np.arange(self.start_index, total)
 
 

@@ -3,28 +3,46 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from sporeling import _checks
 from sporeling.common.dtype import int32
-from sporeling.dataset._chunks import Array
+from sporeling.dataset._chunks import Array, as_row
 from sporeling.dataset._transform import Transform
-from sporeling.dataset.text.utils import Vocab, strings
+from sporeling.dataset.text._tokenizers import (
+    BasicTokenizer,
+    BertTokenizer,
+    PythonTokenizer,
+    RegexTokenizer,
+    UnicodeCharTokenizer,
+    WhitespaceTokenizer,
+    WordpieceTokenizer,
+    case_folded,
+    compiled,
+    normalized,
+    tokens_of,
+)
+from sporeling.dataset.text.utils import NormalizeForm, Vocab, strings
 from sporeling.dataset.transforms.transforms import numpy_type
 
 __all__ = [
     "AddToken",
+    "BasicTokenizer",
+    "BertTokenizer",
     "CaseFold",
     "Lookup",
     "Ngram",
+    "NormalizeUTF8",
     "PythonTokenizer",
     "RegexReplace",
+    "RegexTokenizer",
     "SlidingWindow",
     "ToNumber",
     "Truncate",
+    "TruncateSequencePair",
     "UnicodeCharTokenizer",
     "WhitespaceTokenizer",
     "WordpieceTokenizer",
@@ -35,12 +53,6 @@ _Random = np.random.Generator
 
 def _each(change: Callable[[str], object], rows: Array, dtype: Any) -> Array:
     return np.array([*map(change, strings(rows).ravel().tolist())], dtype).reshape(rows.shape)
-
-
-def _tokens(data: object) -> list[str]:
-    if (array := strings(data)).ndim > 1:
-        raise ValueError(f"it needs a string or a row of them, not the shape {array.shape}")
-    return [*array.ravel().tolist()]
 
 
 class Lookup(Transform):
@@ -90,19 +102,14 @@ class CaseFold(Transform):
     """Takes away case, and differences of form that Unicode calls compatible."""
 
     def _apply(self, rows: Array, random: _Random) -> Array:
-        from unicodedata import normalize
-
-        return _each(lambda x: normalize("NFKC", normalize("NFKC", x).casefold()), rows, str)
+        return _each(case_folded, rows, str)
 
 
 class RegexReplace(Transform):
     """Replaces matches of `pattern`, in Python's syntax. In `replace`, `$1` is the first group."""
 
     def __init__(self, pattern: str, replace: str, replace_all: bool = True) -> None:
-        try:
-            self._pattern = re.compile(_checks.instance("RegexReplace", "pattern", pattern, str))
-        except re.error as error:
-            raise ValueError(f"For 'RegexReplace', {pattern!r} is wrong: {error}.") from None
+        self._pattern = compiled("RegexReplace", "pattern", pattern)
         self._template = re.sub(r"(?<!\\)\$(\d)", r"\\g<\1>", replace).replace(r"\$", "$")
         self._count = 0 if _checks.instance("RegexReplace", "replace_all", replace_all, bool) else 1
 
@@ -110,74 +117,33 @@ class RegexReplace(Transform):
         return _each(lambda text: self._pattern.sub(self._template, text, self._count), rows, str)
 
 
-class _Tokenizer(Transform):
-    def __init__(self, with_offsets: bool = False) -> None:
-        if with_offsets:
-            raise _checks.unsupported(type(self).__name__, "with_offsets", with_offsets)
+class NormalizeUTF8(Transform):
+    """Brings text into one of Unicode's normal forms."""
 
-    def _row(self, data: Any, random: _Random) -> Array:
-        tokens = [token for text in _tokens(data) for token in self._cut(text)]
-        return np.array(tokens or [""], str)
+    def __init__(self, normalize_form: NormalizeForm = NormalizeForm.NFKC) -> None:
+        self.form = _checks.instance(
+            "NormalizeUTF8", "normalize_form", normalize_form, NormalizeForm
+        )
 
-    def _cut(self, text: str) -> Sequence[str]:
-        raise NotImplementedError
-
-
-class WhitespaceTokenizer(_Tokenizer):
-    """Cuts at white space."""
-
-    def _cut(self, text: str) -> Sequence[str]:
-        return text.split()
+    def _apply(self, rows: Array, random: _Random) -> Array:
+        return _each(lambda text: normalized(text, self.form), rows, str)
 
 
-class UnicodeCharTokenizer(_Tokenizer):
-    """Cuts into code points."""
+class TruncateSequencePair(Transform):
+    """Shortens the longer of two columns until they have `max_length` together."""
 
-    def _cut(self, text: str) -> Sequence[str]:
-        return text
+    def __init__(self, max_length: int) -> None:
+        self.max_length = _checks.integer("TruncateSequencePair", "max_length", max_length, 0)
 
+    def _apply_to_row(self, columns: tuple[Any, ...], random: _Random) -> Any:
+        return super()._apply_to_row((columns,), random)
 
-class PythonTokenizer(_Tokenizer):
-    """Cuts with `tokenizer`, which takes a string and gives a list of them."""
-
-    def __init__(self, tokenizer: Callable[[str], Sequence[str]]) -> None:
-        if not callable(tokenizer):
-            raise _checks.wrong_type("PythonTokenizer", "tokenizer", "callable", tokenizer)
-        self.tokenizer = tokenizer
-
-    def _cut(self, text: str) -> Sequence[str]:
-        return self.tokenizer(text)
-
-
-class WordpieceTokenizer(_Tokenizer):
-    """Cuts each word into the longest pieces that `vocab` has, from the left."""
-
-    def __init__(
-        self,
-        vocab: Vocab,
-        suffix_indicator: str = "##",
-        max_bytes_per_token: int = 100,
-        unknown_token: str = "[UNK]",
-        with_offsets: bool = False,
-    ) -> None:
-        super().__init__(with_offsets)
-        owner = "WordpieceTokenizer"
-        self.vocab = _checks.instance(owner, "vocab", vocab, Vocab)
-        self.suffix_indicator, self.unknown_token = suffix_indicator, unknown_token
-        self._most_bytes = _checks.integer(owner, "max_bytes_per_token", max_bytes_per_token, 0)
-
-    def _cut(self, text: str) -> Sequence[str]:
-        pieces = [*self._pieces(text)] if len(text.encode()) <= self._most_bytes else [""]
-        return pieces if all(pieces) else [self.unknown_token or text]
-
-    def _pieces(self, rest: str) -> Iterator[str]:
-        """Ends with an empty one if the rest has no known start."""
-        mark = ""
-        while rest:
-            ends = (end for end in range(len(rest), 0, -1) if mark + rest[:end] in self.vocab._ids)
-            end = next(ends, 0)
-            yield mark + rest[:end] if end else ""
-            mark, rest = self.suffix_indicator, rest[end:] if end else ""
+    def _row(self, data: Any, random: _Random) -> tuple[Array, Array]:
+        if [column.ndim for column in as_row(data)] != [1, 1]:
+            raise ValueError("it needs two columns with one axis each")
+        first, second = as_row(data)
+        second = second[: max(self.max_length // 2, self.max_length - len(first))]
+        return first[: self.max_length - len(second)], second
 
 
 class AddToken(Transform):
@@ -238,7 +204,7 @@ class Ngram(Transform):
         grams = []
         for size in self.ngrams:
             left, right = ([pad] * min(n, size - 1) for pad, n in (self.left_pad, self.right_pad))
-            tokens = left + _tokens(data) + right
+            tokens = left + tokens_of(data) + right
             starts = range(len(tokens) - size + 1)
             grams += [self.separator.join(tokens[at : at + size]) for at in starts] or [""]
         return np.array(grams, str)

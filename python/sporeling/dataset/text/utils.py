@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from enum import IntEnum
 from math import inf
 from typing import Any, Self
 
@@ -16,7 +17,13 @@ from sporeling.dataset._chunks import Array, Pass
 from sporeling.dataset._pipeline import Dataset
 from sporeling.dataset._texts import lines_of, read_text
 
-__all__ = ["Vocab", "to_bytes", "to_str"]
+__all__ = ["NormalizeForm", "Vocab", "to_bytes", "to_str"]
+
+
+class NormalizeForm(IntEnum):
+    """Unicode's normal forms."""
+
+    NONE, NFC, NFKC, NFD, NFKD = range(5)
 
 
 class Vocab:

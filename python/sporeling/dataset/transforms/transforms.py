@@ -10,6 +10,7 @@ from sporeling import _checks, _native
 from sporeling.common.dtype import bfloat16, dtype_to_nptype
 from sporeling.dataset._chunks import Array
 from sporeling.dataset._transform import Compose, Transform
+from sporeling.dataset.transforms._elements import Fill, Mask, Relational, Slice
 from sporeling.dataset.transforms._sequences import (
     Concatenate,
     Duplicate,
@@ -23,11 +24,15 @@ __all__ = [
     "Compose",
     "Concatenate",
     "Duplicate",
+    "Fill",
+    "Mask",
     "OneHot",
     "PadEnd",
     "RandomApply",
     "RandomChoice",
     "RandomOrder",
+    "Relational",
+    "Slice",
     "TypeCast",
 ]
 

@@ -319,7 +319,8 @@ def read_ints(
     values = given if isinstance(given, list | tuple) else [given]
     if len(values) not in counts or (len(values) == 1 and values is given):
         lengths = " or ".join(map(str, counts[1:]))
-        raise TypeError(f"For '{owner}', '{name}' must be an int or {lengths} ints: got {given}.")
+        error = ValueError if name == "padding" else TypeError  # As in MindSpore.
+        raise error(f"For '{owner}', '{name}' must be an int or {lengths} ints: got {given}.")
     checked = [_checks.integer(owner, name, value, low, high) for value in values]
     return checked * (counts[-1] // len(values))
 

@@ -66,3 +66,20 @@ def read_image(
     modes = {ImageReadMode.GRAYSCALE: "L", ImageReadMode.COLOR: "RGB"}
     wanted = modes.get(_checks.instance("read_image", "mode", mode, ImageReadMode))
     return _pillow.decode(read_file(filename).tobytes(), f"'{os.fspath(filename)}'", wanted)
+
+
+def get_image_size(image: Any) -> list[int]:
+    """[height, width] of a Pillow image, or of an array with the channels last."""
+    return [image.height, image.width] if is_image(image) else _with_channels(image)[-3:-1]
+
+
+def get_image_num_channels(image: Any) -> int:
+    """The channels of a Pillow image, or of an array that has them last."""
+    return len(image.getbands()) if is_image(image) else _with_channels(image)[-1]
+
+
+def _with_channels(image: object) -> list[int]:
+    shape = [*_checks.instance("vision", "image", image, np.ndarray).shape]
+    if len(shape) < 2:
+        raise RuntimeError(f"An image has at least two axes, but this has the shape {shape}.")
+    return shape if len(shape) > 2 else [*shape, 1]

@@ -13,8 +13,10 @@ from sporeling.dataset._chunks import Array, as_row
 from sporeling.dataset._transform import Transform, is_image
 from sporeling.dataset.vision import _pillow, _resampling
 from sporeling.dataset.vision._basic import (
+    Crop,
     OnOneImage,
     Random,
+    Resize,
     Size,
     read_ints,
     read_range,
@@ -85,6 +87,24 @@ class RandomCropDecodeResize(RandomResizedCrop):
 
     def _row(self, data: Any, random: Random) -> Any:
         return self._on_image(decoded(data), random)
+
+
+class ResizedCrop(Transform):
+    """`Crop`, and then `Resize`."""
+
+    def __init__(
+        self,
+        top: int,
+        left: int,
+        height: int,
+        width: int,
+        size: Size,
+        interpolation: Inter = Inter.BILINEAR,
+    ) -> None:
+        self._crop, self._resize = Crop((top, left), (height, width)), Resize(size, interpolation)
+
+    def _apply(self, rows: Array, random: Random) -> Array:
+        return self._resize._apply(self._crop._apply(rows, random), random)
 
 
 class Rotate(OnOneImage):

@@ -27,8 +27,8 @@ def resize(images: Array, size: tuple[int, int], interpolation: Inter) -> Array:
         style = pillow_filter(interpolation)
         resized = [_pillow.as_image(image).resize(size[::-1], style) for image in images]
         return np.array(resized).reshape(len(images), *size, -1)
-    if interpolation == Inter.AREA and (np.array(size) > images.shape[1:3]).any():
-        raise ValueError(f"Inter.AREA only shrinks, but {images.shape[1:3]} is to be {size}")
+    if interpolation == Inter.AREA and np.prod(np.subtract(size, images.shape[1:3])) < 0:
+        raise ValueError(f"Inter.AREA cannot both shrink and stretch {images.shape[1:3]} to {size}")
     weights = _cubic_weights if interpolation == Inter.BICUBIC else _area_weights
     down, across = map(weights, images.shape[1:3], size)
     planes = down @ images.transpose(0, 3, 1, 2) @ across.T
