@@ -91,5 +91,6 @@ if not TYPE_CHECKING:  # A type checker that saw this would accept every misspel
         raise AttributeError(name)
 
 
+sys.modules[f"{__name__}.dtype"] = common.dtype  # For `import mindspore.dtype`.
 _missing.adopt(sys.modules[__name__])
 _missing.add_placeholders(common.Tensor, _member_names.TENSOR)

@@ -11,7 +11,6 @@ import sys
 from collections.abc import Callable, Collection, Iterable, Mapping
 from enum import IntEnum
 from math import isfinite
-from numbers import Integral, Real
 from typing import Any, TypeVar
 
 from sporeling import _checks
@@ -173,7 +172,7 @@ def _signed(kind: type, rel: Rel) -> Callable[..., Any]:
 
 
 check_int, check_float = _compared(int), _compared(float)
-check_int_range, check_float_range = _within(Integral), _within(Real)
+check_int_range, check_float_range = _within(int), _within(float)
 check_positive_int, check_positive_float = _signed(int, GT), _signed(float, GT)
 check_negative_int, check_negative_float = _signed(int, LT), _signed(float, LT)
 check_non_negative_int, check_non_negative_float = _signed(int, GE), _signed(float, GE)

@@ -420,6 +420,12 @@ class TensorMethods:
         """Adds the columns that `unfold` gives back into images of size `output_size`."""
     def frac(self) -> Tensor:
         """What lies after the point of each element, with the element's sign."""
+    @staticmethod
+    def from_dlpack(dlpack: Any) -> Tensor:
+        """A tensor on the memory of another library's tensor, or of a capsule. Writes show both ways.
+
+        Memory that is read-only, or whose elements overlap, is copied.
+        """
     def gather(self, *args: Any, **kwargs: Any) -> Tensor:
         """`gather(indices, axis)` is `ops.gather`, and `gather(dim, index)` `ops.gather_elements`."""
     def gather_elements(self, dim: builtins.int, index: Tensor) -> Tensor:
@@ -1052,6 +1058,8 @@ class TensorMethods:
         copy: builtins.bool = False,
     ) -> Tensor:
         """This tensor on a device, in a type, or both. Another tensor stands for its own two."""
+    def to_dlpack(self) -> object:
+        """A capsule that lends the tensor's memory to one consumer."""
     def top_k(self, k: builtins.int, sorted: builtins.bool = True) -> tuple[Tensor, ...]:
         """The `k` largest elements along the last axis, largest first, and their int32 indices."""
     def topk(

@@ -54,7 +54,7 @@ def test_a_sentence_becomes_bert_s_inputs():
 
 def test_batches_may_grow_and_rows_may_become_datasets():
     rows = ds.NumpySlicesDataset([1, 2, 3], shuffle=False)
-    rows = rows.flat_map(lambda n: ds.NumpySlicesDataset([int(n)] * n, shuffle=False))
+    rows = rows.flat_map(lambda n: ds.NumpySlicesDataset(np.full(n, n), shuffle=False))
     batches = rows.batch(lambda info: 2 + info.get_batch_num(), drop_remainder=True)
     assert [x.tolist() for (x,) in batches] == [[1, 2], [2, 3, 3]] and len(batches) == 2
     with pytest.raises(AttributeError, match="'device_que': Sporeling does not provide it"):

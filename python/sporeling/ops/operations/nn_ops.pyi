@@ -73,6 +73,16 @@ class AdaptiveAvgPool3D(Primitive):
     def __init__(self, output_size: int | Sequence[int | None]) -> None: ...
     def __call__(self, input: Tensor) -> Tensor: ...
 
+class AdaptiveMaxPool2D(Primitive):
+    """`adaptive_max_pool2d` with `return_indices`.
+
+    Call it as `AdaptiveMaxPool2D(...)(input_x)`.
+    """
+
+    output_size: int | Sequence[int | None]
+    def __init__(self, output_size: int | Sequence[int | None]) -> None: ...
+    def __call__(self, input_x: Tensor) -> Any: ...
+
 class ApplyAdagrad(Primitive):
     """One step of `nn.Adagrad`. Returns `var` and `accum`.
 
@@ -337,6 +347,41 @@ class Conv3D(Primitive):
     ) -> None: ...
     def __call__(self, x: Tensor, weight: Tensor) -> Tensor: ...
 
+class Dense(Primitive):
+    """`dense`.
+
+    Call it as `Dense(...)(x, w)`.
+    """
+    def __init__(self) -> None: ...
+    def __call__(self, x: Tensor, w: Tensor, b: Tensor | None = None) -> Tensor: ...
+
+class DepthwiseConv2dNative(Primitive):
+    """Filters each channel alone. The weight is `(channel_multiplier, channels, *kernel_size)`.
+
+    Call it as `DepthwiseConv2dNative(...)(x, weight)`.
+    """
+
+    channel_multiplier: int
+    kernel_size: int | Sequence[int]
+    mode: int
+    pad_mode: str
+    pad: int | Sequence[int]
+    stride: int | Sequence[int]
+    dilation: int | Sequence[int]
+    group: int
+    def __init__(
+        self,
+        channel_multiplier: int,
+        kernel_size: int | Sequence[int],
+        mode: int = 3,
+        pad_mode: str = "valid",
+        pad: int | Sequence[int] = 0,
+        stride: int | Sequence[int] = 1,
+        dilation: int | Sequence[int] = 1,
+        group: int = 1,
+    ) -> None: ...
+    def __call__(self, x: Tensor, weight: Tensor) -> Tensor: ...
+
 class Dropout(Primitive):
     """Keeps each element with probability `keep_prob`, divided by that. Gives the mask too.
 
@@ -348,6 +393,16 @@ class Dropout(Primitive):
     Seed1: int
     def __init__(self, keep_prob: float = 0.5, Seed0: int = 0, Seed1: int = 0) -> None: ...
     def __call__(self, x: Tensor) -> tuple[Tensor, ...]: ...
+
+class Dropout2D(Primitive):
+    """`dropout2d`, and a bool mask of what it kept.
+
+    Call it as `Dropout2D(...)(x)`.
+    """
+
+    keep_prob: float
+    def __init__(self, keep_prob: float = 0.5) -> None: ...
+    def __call__(self, x: Tensor) -> tuple[Tensor, Tensor]: ...
 
 class DropoutDoMask(Primitive):
     """`input_x / keep_prob` where the mask from `DropoutGenMask` is 1, and else 0.
@@ -405,6 +460,23 @@ class GeLU(Primitive):
     def __call__(self, input: Tensor) -> Tensor: ...
 
 Gelu = GeLU
+
+class GridSampler2D(Primitive):
+    """`grid_sample`, for images.
+
+    Call it as `GridSampler2D(...)(input_x, grid)`.
+    """
+
+    interpolation_mode: str
+    padding_mode: str
+    align_corners: bool
+    def __init__(
+        self,
+        interpolation_mode: str = "bilinear",
+        padding_mode: str = "zeros",
+        align_corners: bool = False,
+    ) -> None: ...
+    def __call__(self, input_x: Tensor, grid: Tensor) -> Tensor: ...
 
 class HShrink(Primitive):
     """0 within `lambd` of 0, and else `input`.
@@ -732,6 +804,17 @@ class ResizeNearestNeighbor(Primitive):
     ) -> None: ...
     def __call__(self, x: Tensor) -> Tensor: ...
 
+class ResizeNearestNeighborV2(Primitive):
+    """`ResizeNearestNeighbor`, with the size as an input.
+
+    Call it as `ResizeNearestNeighborV2(...)(image, size)`.
+    """
+
+    align_corners: bool
+    half_pixel_centers: bool
+    def __init__(self, align_corners: bool = False, half_pixel_centers: bool = False) -> None: ...
+    def __call__(self, image: Tensor, size: int | Sequence[int]) -> Tensor: ...
+
 class RmsNorm(Primitive):
     """`x * r * gamma`, and `r = 1 / sqrt(mean(x ** 2) + epsilon)` over the axes of `gamma`.
 
@@ -872,15 +955,16 @@ class Tanh(Primitive):
     def __call__(self, input: Tensor | float | Sequence[Any]) -> Tensor: ...
 
 __all__ = [
-    "Adam", "AdamWeightDecay", "AdaptiveAvgPool2D", "AdaptiveAvgPool3D", "ApplyAdagrad",
-    "ApplyFtrl", "ApplyGradientDescent", "ApplyRMSProp", "AvgPool", "AvgPool3D",
+    "Adam", "AdamWeightDecay", "AdaptiveAvgPool2D", "AdaptiveAvgPool3D", "AdaptiveMaxPool2D",
+    "ApplyAdagrad", "ApplyFtrl", "ApplyGradientDescent", "ApplyRMSProp", "AvgPool", "AvgPool3D",
     "BCEWithLogitsLoss", "BatchNorm", "BiasAdd", "BinaryCrossEntropy", "CeLU", "Conv2D",
-    "Conv2DBackpropInput", "Conv2DTranspose", "Conv3D", "Dropout", "DropoutDoMask",
-    "DropoutGenMask", "Elu", "FastGeLU", "GLU", "GeLU", "Gelu", "GetNext", "HShrink", "HSigmoid",
-    "HSwish", "InTopK", "KLDivLoss", "L2Loss", "L2Normalize", "LRN", "LayerNorm", "LogSoftmax",
-    "MaxPool", "MaxPool3D", "MaxPoolWithArgmax", "MaxPoolWithArgmaxV2", "MirrorPad", "Mish",
-    "NLLLoss", "PReLU", "Pad", "PadV3", "ReLU", "ReLU6", "ResizeBilinear", "ResizeBilinearV2",
-    "ResizeNearestNeighbor", "RmsNorm", "SGD", "SeLU", "Sigmoid", "SigmoidCrossEntropyWithLogits",
-    "SmoothL1Loss", "SoftMarginLoss", "SoftShrink", "Softmax", "SoftmaxCrossEntropyWithLogits",
-    "Softplus", "Softsign", "SparseSoftmaxCrossEntropyWithLogits", "Tanh"
+    "Conv2DBackpropInput", "Conv2DTranspose", "Conv3D", "Dense", "DepthwiseConv2dNative", "Dropout",
+    "Dropout2D", "DropoutDoMask", "DropoutGenMask", "Elu", "FastGeLU", "GLU", "GeLU", "Gelu",
+    "GetNext", "GridSampler2D", "HShrink", "HSigmoid", "HSwish", "InTopK", "KLDivLoss", "L2Loss",
+    "L2Normalize", "LRN", "LayerNorm", "LogSoftmax", "MaxPool", "MaxPool3D", "MaxPoolWithArgmax",
+    "MaxPoolWithArgmaxV2", "MirrorPad", "Mish", "NLLLoss", "PReLU", "Pad", "PadV3", "ReLU", "ReLU6",
+    "ResizeBilinear", "ResizeBilinearV2", "ResizeNearestNeighbor", "ResizeNearestNeighborV2",
+    "RmsNorm", "SGD", "SeLU", "Sigmoid", "SigmoidCrossEntropyWithLogits", "SmoothL1Loss",
+    "SoftMarginLoss", "SoftShrink", "Softmax", "SoftmaxCrossEntropyWithLogits", "Softplus",
+    "Softsign", "SparseSoftmaxCrossEntropyWithLogits", "Tanh"
 ]  # fmt: skip
