@@ -42,6 +42,7 @@ def test_a_training_step_against_numpy(layout, execution, start_dump):
 
 
 @pytest.mark.skipif(not LISTING.exists(), reason="needs MindSpore's listing in ../shared")
+@pytest.mark.eager_only("the listing is of a run that keeps BiasAdd apart from MatMul")
 def test_names_are_those_that_mindspore_gives(start_dump):
     def timeless(path):
         name = str(path).replace("ReluReduceMeanDenseRelu", "Net")

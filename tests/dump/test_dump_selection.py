@@ -135,6 +135,7 @@ def test_only_kernels_that_overflow(execution, start_dump):
     assert operators(root) == ["Exp", "Square"]
 
 
+@pytest.mark.eager_only("each device has a graph of its own, with its own number")
 def test_an_unlisted_device_dumps_nothing_but_the_cpu_is_never_asked(start_dump, capsys):
     root, relu = start_dump(support_device=[3]), nn.ReLU()
     for target, device_id in ("CPU", 0), ("GPU", 0), ("GPU", 3):

@@ -132,17 +132,18 @@ def test_a_refusal_suggests_a_strategy_that_works(primitive, inputs, strategy, c
     assert_as_on_one_device(run)
 
 
-@pytest.mark.parametrize(
-    ("primitive", "inputs", "strategy", "cause"),
-    [
-        (ops.Reshape(), (X, (8, 16)), ((2, 1),), "it takes no strategy"),
-        (ops.Gather(), (CUBE, ints(8, 4), 0), ((1, 2, 1), (1,)), "one or two axes"),
-    ],
-)
-def test_where_no_tuple_works_the_help_says_what_does(primitive, inputs, strategy, cause):
+def test_a_reshape_is_sharded_through_its_neighbours():
+    shard_over(8)
+    reshape = ops.Reshape().shard(((2, 1),))
+    with pytest.raises(RuntimeError, match=r"(?s)takes no strategy.*help: shard the operators"):
+        ms.jit(lambda: reshape(X, (8, 16)))()
+
+
+def test_where_no_tuple_works_the_help_says_what_does():
+    primitive, inputs, strategy = ops.Gather(), (CUBE, ints(8, 4), 0), ((1, 2, 1), (1,))
     shard_over(8)
     primitive.shard(strategy)
-    with pytest.raises(RuntimeError, match=f"(?s){cause}.*give it a Layout"):
+    with pytest.raises(RuntimeError, match=r"(?s)one or two axes.*give it a Layout"):
         ms.jit(lambda: primitive(*inputs))()
     mesh = ms.Layout((2, 4), ("a", "b"))
     primitive.shard(tuple(mesh(*("a" if n > 1 else "None" for n in cuts)) for cuts in strategy))

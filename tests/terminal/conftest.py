@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pexpect
 import pyte
@@ -119,6 +120,11 @@ class Terminal:
                 raise AssertionError(f"the REPL ended at:\n{self.text}") from None
             self.received += data
             self.stream.feed(data)
+
+    def wait_until_reading(self):
+        """The driver echoes keys by itself, so the screen cannot tell."""
+        stat = Path(f"/proc/{self.process.pid}/stat")
+        self.wait(lambda: not stat.exists() or stat.read_text().rpartition(") ")[2][0] == "S")
 
     def wait_for_line(self, line):
         self.wait(lambda: line in self.lines)

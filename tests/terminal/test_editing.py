@@ -201,6 +201,7 @@ def test_a_dumb_terminal_gets_only_text(open_repl):
     assert repl.enter("f()").endswith("ZeroDivisionError: division by zero")
     repl.send("half a line")
     repl.wait_for_typed("line")
+    repl.wait_until_reading()
     repl.press("\x03")
     assert repl.enter("6 * 7") == "42"
     assert b"\x1b" not in repl.received
