@@ -125,7 +125,7 @@ class RegexTokenizer(_Tokenizer):
         self._kept = compiled("RegexTokenizer", "keep_delim_pattern", keep_delim_pattern)
 
     def _cut(self, text: str) -> Sequence[str]:
-        tokens, start = [], 0
+        tokens, start = list[str](), 0
         for cut in self._delimiter.finditer(text):
             tokens += [text[start : cut.start()], cut[0] if self._kept.fullmatch(cut[0]) else ""]
             start = cut.end()

@@ -66,7 +66,7 @@ class Posterize(_Levels):
         self.bits = _checks.integer("Posterize", "bits", bits, 0, 8)
 
     def _table(self, plane: Array) -> Array:
-        return _LEVELS - _LEVELS % 2 ** (8 - self.bits)
+        return _LEVELS & (0xFF00 >> self.bits)
 
 
 class Equalize(_Levels):
