@@ -37,5 +37,5 @@ def on_two_ranks(function):
 def test_a_graph_and_two_ranks_give_the_eager_results(row, capfd):
     expected = results(row, lambda function: function)
     for prepare in ms.jit, on_two_ranks:
-        assert_same(results(row, prepare), expected, 1e-4)
+        assert_same(results(row, prepare), expected, row.tolerance)
     assert "eagerly" not in capfd.readouterr().err
