@@ -37,8 +37,10 @@ if TYPE_CHECKING:
     from sporeling import experimental as experimental
     from sporeling import log as log
     from sporeling import mindrecord as mindrecord
+    from sporeling import mint as mint
     from sporeling import nn, runtime
     from sporeling import onnx as onnx
+    from sporeling import numpy as numpy
     from sporeling import parallel as parallel
     from sporeling import train as train
     from sporeling import utils as utils
@@ -53,7 +55,9 @@ _LAZY_MODULES = (
     "experimental",
     "log",
     "mindrecord",
+    "mint",
     "nn",
+    "numpy",
     "onnx",
     "parallel",
     "runtime",

@@ -210,7 +210,8 @@ STATISTICS = [
     Case("histc", lambda x: np.float64(np.histogram(x, 3, (1, 4))[0]), TIES, 3, 1, 4),
     Case("searchsorted", np.searchsorted, SORTED, GAPS),
     Case(".searchsorted", lambda a, v: np.int32(a.searchsorted(v, "right")), SORTED, GAPS, "right"),
-    Case("bucketize", lambda x: np.int32(np.digitize(x, [1, 3])), TIES, boundaries=[1, 3]),
+    Case("bucketize", lambda x: np.int32(np.digitize(x, [1, 3], True)), TIES, [1, 3]),
+    Case("Bucketize", lambda x: np.int32(np.digitize(x, [1, 3])), TIES, boundaries=[1, 3]),
     Case(
         "unique_consecutive",
         lambda x: (

@@ -1,5 +1,6 @@
 """The primitives of `_grad_ops` beside derivatives in closed form, as rows for `operator_cases`."""
 
+import layer_references as ref
 import numpy as np
 from operator_harness import Case, given, real
 
@@ -26,7 +27,97 @@ def spread(dy, index):
     return result
 
 
+def adjoint(forward, dy, shape):
+    """The gradient of a linear function, from what it makes of every unit input."""
+    units = np.eye(np.prod(shape)).reshape(-1, *shape)
+    return np.reshape([(forward(unit) * dy).sum() for unit in units], shape)
+
+
+def of_largest(x, dy):
+    """For one window that covers each plane."""
+    return (x == x.max((2, 3), keepdims=True)) * dy
+
+
+def normalized(axis, epsilon):
+    """The gradients of a normalisation along one axis of a matrix, by its Jacobian."""
+
+    def reference(x, dy, variance, mean, gamma):
+        scale = np.expand_dims(np.ravel(variance) + epsilon, axis) ** -0.5
+        unit, count = (x - np.expand_dims(np.ravel(mean), axis)) * scale, x.shape[axis]
+        lines, seeds = (np.moveaxis(each, axis, 1) for each in (unit, dy * gamma))
+        jacobian = np.eye(count) - (1 + lines[:, :, None] * lines[:, None]) / count
+        dx = np.moveaxis(np.einsum("nij,nj->ni", jacobian, seeds), 1, axis) * scale
+        return dx, (dy * unit).sum(0), dy.sum(0)
+
+    return reference
+
+
+def l2_slope(x, y, dy):
+    unit = x / (size := np.linalg.norm(x, axis=1, keepdims=True))
+    return (dy - unit * (dy * unit).sum(1, keepdims=True)) / size
+
+
+IMAGES, CELLS, CHANCES = real(4, 1, 2, 2), real(4, 1, 1, 1), real(4, 3, low=0.1, high=0.9)
+LAYERS = [
+    Case("FastGeLUGrad", lambda dy, x: dy * sigmoid(z := 1.702 * x) * (1 + z * sigmoid(-z)), X, X),
+    Case("BiasAddGrad", lambda dy: dy.sum((0, 2)), real(4, 3, 2)),
+    Case("DropoutGrad", lambda dy, m: dy * m / 0.8, X, given([[1, 0, 1]] * 4, "u1"), keep_prob=0.8),
+    Case("L2NormalizeGrad", l2_slope, X, X, X, axis=1),
+    Case("LayerNormGrad", normalized(1, 1e-12), X, X, real(4, 1, low=0.5), real(4, 1), ROW),
+    Case(
+        "BatchNormGrad",
+        lambda dy, x, gamma, mean, variance: normalized(0, 1e-5)(x, dy, variance, mean, gamma),
+        *(X, X, ROW, ROW, real(3, low=0.5)),
+        is_training=True,
+    ),
+    Case(
+        "Conv2DBackpropFilter",
+        lambda dy, x: adjoint(
+            lambda w: ref.conv2d(x, w, stride=2, padding="same"), dy, (1, 1, 2, 2)
+        ),
+        *(IMAGES, real(4, 1, 3, 3), (1, 1, 2, 2)),
+        out_channel=1,
+        kernel_size=2,
+        pad_mode="same",
+        stride=2,
+    ),
+    Case("MaxPoolGrad", lambda x, y, dy: of_largest(x, dy), IMAGES, CELLS, CELLS, kernel_size=2),
+    Case("AvgPoolGrad", lambda x, y, dy: dy / 4 + 0 * x, IMAGES, CELLS, CELLS, kernel_size=2),
+    Case(
+        "MaxPoolGradWithArgmax",
+        lambda x, dy, argmax: of_largest(x, dy),
+        *(IMAGES, CELLS, given(np.zeros((4, 1, 1, 1), np.int32))),
+        kernel_size=2,
+    ),
+    Case(
+        "ResizeBilinearGrad",
+        lambda dy, x: dy @ np.array([[1, 0], [0.5, 0.5], [0, 1]]),
+        *(real(4, 1, 2, 3), IMAGES),
+        align_corners=True,
+    ),
+    Case("ResizeNearestNeighborGrad", lambda dy: dy.sum(3, keepdims=True), IMAGES, (2, 1)),
+    Case(
+        "MirrorPadGrad",
+        lambda dy: adjoint(lambda x: np.pad(x, ((0, 0), (1, 0)), "reflect"), dy, (4, 2)),
+        *(X, ((0, 0), (1, 0))),
+    ),
+    Case("SigmoidCrossEntropyWithLogitsGrad", lambda x, t, dy: dy * (sigmoid(x) - t), X, UNIT, X),
+    Case("SmoothL1LossGrad", lambda x, t, dy: dy * ((x - t) / 2).clip(-1, 1), X, X, X, beta=2.0),
+    Case(
+        "BinaryCrossEntropyGrad",
+        lambda p, t, dy: dy * (p - t) / (p * (1 - p)) / 12,
+        *(CHANCES, CHANCES, real()),
+    ),
+    Case("KLDivLossGrad", lambda dy, x, t: -dy * t, X, X, CHANCES, reduction="none"),
+    Case(
+        "NLLLossGrad",
+        lambda x, dy, t, w, total: -dy * np.eye(3)[t] * w / total,
+        *(X, real(), given([2, 0, 1, 1]), ROW, real(low=0.5)),
+    ),
+]
+
 GRADIENTS = [
+    *LAYERS,
     Case("AbsGrad", lambda x, dy: dy * np.sign(x), X, X),
     Case("ACosGrad", lambda x, dy: -dy / np.sin(np.arccos(x)), UNIT, X),
     Case("AsinGrad", lambda x, dy: dy / np.cos(np.arcsin(x)), UNIT, X),

@@ -69,6 +69,8 @@ SCATTERS = [
     Case("index_fill", lambda x, i: put(x, on_columns(i), 7), X, 1, given([-1, 0]), 7),
     Case(".index_put", lambda x, i, y: joined(np.add)(x, i, y), X, [ROWS], ROW, True),
     Case(".masked_scatter", lambda x, m, y: put(x, m, y.ravel()[: m.sum()]), X, MASK, SQUARE),
+    Case(".itemset", lambda x: put(x, (1, 2), 7), X, 5, 7),
+    Case(".itemset", lambda x: put(x, (1, -1), 7), INTS, (1, -1), 7),
     Case("slice_scatter", lambda x, y: put(x, np.s_[:, ::2], y), X, BLOCK, 1, step=2),
     Case("select_scatter", lambda x, y: put(x, np.s_[:, -1], y), X, FOUR, 1, -1),
     Case(
@@ -177,7 +179,7 @@ MAKING = [
     Case("linspace", lambda: np.linspace(2, -1, 4, dtype="f"), 2, -1, 4),
     Case("linspace", lambda a, b: np.linspace(a, b, 4), real(), real(), 4),
     Case("logspace", lambda: np.logspace(0, 2, 4, base=2, dtype="f"), 0, 2, steps=4, base=2),
-    Case("hann_window", lambda: np.float32(np.hanning(9)[:8]), 8),
+    Case("hann_window", lambda: np.hanning(9)[:8], 8),
     Case("blackman_window", lambda: np.blackman(8), 8, False, dtype=ms.float64),
     Case("vander", lambda x: np.vander(x, 3), FOUR, 3),
     Case(".new_full", lambda x: np.full((4, 2), 7, x.dtype), INTS, (4, 2), 7),
@@ -216,8 +218,6 @@ PLACING_WRITES = [
         for kind, join in ALL_JOINS.items()
     ),
     Case("index_add", joined(np.add, on_columns), X, DISTINCT, BLOCK, axis=1),
-    Case(".itemset", lambda x: put(x, (1, 2), 7), X, 5, 7),
-    Case(".itemset", lambda x: put(x, (1, -1), 7), INTS, (1, -1), 7),
     Case(".floor_divide_", lambda x: x // 4, INTS, 4),
     Case(".remainder_", lambda x: x % 4, INTS, 4),
     Case(".clamp_", lambda x: x.clip(None, 1), X, max=1),

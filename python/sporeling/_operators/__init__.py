@@ -19,6 +19,7 @@ from sporeling._operators import (
     gradients,
     images,
     inner,
+    layer_gradients,
     layer_norm,
     layer_primitives,
     lookups,
@@ -92,7 +93,7 @@ FAMILIES = {
     "random_ops": random.table.rows + distributions.table.rows,
     "other_ops": debugging.table.rows + updates.table.rows,
     "comm_ops": collectives.table.rows,
-    "_grad_ops": gradients.table.rows,
+    "_grad_ops": gradients.table.rows + layer_gradients.table.rows,
     "_inner_ops": inner.table.rows,
 }
 

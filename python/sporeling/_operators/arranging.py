@@ -76,7 +76,8 @@ def roll(input: Tensor, shifts: Shape, dims: Axes = None) -> Tensor:
     if len(as_list(shifts)) != len(as_list(dims)):
         raise ValueError(f"For 'Roll', 'shifts' {shifts} and 'dims' {dims} must be equally long.")
     for shift, dim in zip(as_list(shifts), as_list(dims), strict=True):
-        size = input.shape[axis := checked_axis("Roll", input, dim)]
+        axis = checked_axis("Roll", input, dim)
+        size = input.shape[axis]
         cut = -_checks.integer("Roll", "shifts", shift) % max(size, 1)
         input = engine.concat([span(input, axis, cut, size), span(input, axis, 0, cut)], axis)
     return input
@@ -154,22 +155,22 @@ def cartesian_prod(*inputs: Tensor) -> Tensor:
     return columns[0] if len(columns) == 1 else engine.stack(columns, 1)
 
 
-def _at_least(rank: int, x: Tensor) -> Tensor:
+def at_least(rank: int, x: Tensor) -> Tensor:
     shape = checked_tensor(f"atleast_{rank}d", x).shape
     shape = (*[1] * (min(rank, 2) - len(shape)), *shape)
     return engine.reshape(x, (*shape, *[1] * (rank - len(shape))))
 
 
 def _add_at_least(rank: int) -> None:
-    def at_least(inputs: Tensor | tuple[Tensor, ...] | list[Tensor]) -> Any:
+    def function(inputs: Tensor | tuple[Tensor, ...] | list[Tensor]) -> Any:
         if isinstance(inputs, tuple | list):
-            return tuple(_at_least(rank, x) for x in inputs)
-        return _at_least(rank, inputs)
+            return tuple(at_least(rank, x) for x in inputs)
+        return at_least(rank, inputs)
 
-    at_least.__doc__ = (
+    function.__doc__ = (
         f"A tensor, or each of a list, with axes of size 1 added until it has {rank}."
     )
-    table.row(function=f"atleast_{rank}d")(at_least)
+    table.row(function=f"atleast_{rank}d")(function)
 
 
 for _rank in 1, 2, 3:
@@ -179,7 +180,7 @@ for _rank in 1, 2, 3:
 def _listed(operator: str, tensors: Sequence[Tensor], rank: int) -> list[Tensor]:
     if not isinstance(tensors, tuple | list):
         raise _checks.wrong_type(operator, "tensors", "a tuple or a list", tensors)
-    return [_at_least(rank, x) for x in tensors]
+    return [at_least(rank, x) for x in tensors]
 
 
 @table.row(function="hstack")
@@ -211,7 +212,8 @@ def column_stack(tensors: Sequence[Tensor]) -> Tensor:
 @table.row(function="tensor_split", method=True)
 def tensor_split(input: Tensor, indices_or_sections: Any, axis: int = 0) -> tuple[Tensor, ...]:
     """Views along `axis`: so many of nearly one size, or those between the listed indices."""
-    size = input.shape[axis := checked_axis("tensor_split", input, axis)]
+    axis = checked_axis("tensor_split", input, axis)
+    size = input.shape[axis]
     if isinstance(indices_or_sections, tuple | list):
         bounds = [0, *indices_or_sections, size]
     else:

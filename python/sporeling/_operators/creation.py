@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from math import pi
 
 from sporeling import _checks
-from sporeling._native import Tensor
+from sporeling._native import DType, Tensor
 from sporeling._operators import engine
 from sporeling._operators.arguments import converted, optional_dtype
 from sporeling._operators.parts import floating, ramp, with_rank
@@ -112,22 +112,22 @@ def logspace(
     )
 
 
-def _add_window(name: str, *weights: float) -> None:
+def _add_window(name: str, default: DType, *weights: float) -> None:
     def window(window_length: int, periodic: bool = True, *, dtype: object = None) -> Tensor:
         count = _checks.integer(name, "window_length", window_length, 0)
         angles = evenly_spaced(0, 2 * pi, count, count if periodic else count - 1)
         waves = [engine.cos(angles * order) * weight for order, weight in enumerate(weights)]
-        return converted(engine.add_n(waves) if count != 1 else waves[0] ** 0, dtype or float32)
+        return converted(engine.add_n(waves) if count != 1 else waves[0] ** 0, dtype or default)
 
     window.__doc__ = f"""The sum of cosines with the weights {weights}, over one period.
 
-    With `periodic`, the last point, which repeats the first, is left out.
+    It is {default} by default. `periodic` leaves out the last point, which repeats the first.
     """
     table.row(function=name)(window)
 
 
-_add_window("hann_window", 0.5, -0.5)
-_add_window("blackman_window", 0.42, -0.5, 0.08)
+_add_window("hann_window", float64, 0.5, -0.5)
+_add_window("blackman_window", float32, 0.42, -0.5, 0.08)
 
 
 @table.row(function="vander")

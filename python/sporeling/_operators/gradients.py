@@ -55,7 +55,7 @@ add_from_input("AsinGrad", "x dy", engine.asin)
 add_from_input("AtanGrad", "x dy", engine.atan)
 add_from_input("HSigmoidGrad", "dy x", engine.hsigmoid)
 add_from_input("HSwishGrad", "dy x", engine.hswish)
-add_from_input("ReLU6Grad", "dy x", engine.relu6)
+add_pair("ReLU6Grad", "dy x", lambda dy, x: engine.select((x > 0) & (x <= 6), dy, 0))
 add_from_input("SiLUGrad", "dy x", engine.silu)
 add_from_input("SoftplusGrad", "dy x", engine.softplus)
 add_pair("AcoshGrad", "y dy", lambda y, dy: engine.div(dy, engine.sinh(y)))
@@ -111,7 +111,7 @@ def flatten_grad(dy: Tensor, shape: Sequence[int]) -> Tensor:
 @table.row("SliceGrad")
 def slice_grad(dy: Tensor, x: Tensor, begin: Sequence[int], size: Sequence[int]) -> Tensor:
     """The gradient of `Slice`'s input."""
-    return _spread(dy, x.shape, lambda x: engine.slice(x, begin, size))
+    return _spread(dy, checked_tensor("SliceGrad", x).shape, lambda x: engine.slice(x, begin, size))
 
 
 @table.row(
@@ -139,7 +139,8 @@ def strided_slice_grad(
 @table.row("GatherDGradV2")
 def gather_elements_grad(x: Tensor, dim: int, index: Tensor, dy: Tensor) -> Tensor:
     """The gradient of `GatherD`'s input."""
-    return _spread(dy, x.shape, partial(selection.gather_elements, dim=dim, index=index))
+    shape = checked_tensor("GatherDGradV2", x).shape
+    return _spread(dy, shape, partial(selection.gather_elements, dim=dim, index=index))
 
 
 def _spread(dy: Tensor, shape: Any, pick: Callable[[Tensor], Tensor]) -> Tensor:

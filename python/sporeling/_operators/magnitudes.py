@@ -8,7 +8,13 @@ from typing import Any
 from sporeling import _checks
 from sporeling._native import Tensor
 from sporeling._operators import engine
-from sporeling._operators.arguments import checked_axis, converted, unsupported, widened
+from sporeling._operators.arguments import (
+    checked_axis,
+    checked_tensor,
+    converted,
+    unsupported,
+    widened,
+)
 from sporeling._operators.diagonals import offsets
 from sporeling._operators.parts import as_list, distinct_axes, floating, moved_last, with_rank
 from sporeling._operators.table import Axes, Table
@@ -144,7 +150,7 @@ def pdist(input: Tensor, p: float = 2.0) -> Tensor:
 def cosine_similarity(x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-8) -> Tensor:
     """The cosine of the angle between the vectors along `dim`. The divisor is at least `eps`."""
     dtype = floating("cosine_similarity", x1).dtype
-    products = widened(x1) * widened(x2)
+    products = widened(x1) * widened(checked_tensor("cosine_similarity", x2))
     x, y = (vector_norm(engine.broadcast_to(widened(v), products.shape), 2, dim) for v in (x1, x2))
     return engine.cast(engine.reduce_sum(products, dim, False) / engine.maximum(x * y, eps), dtype)
 

@@ -266,7 +266,7 @@ def select_scatter(input: Tensor, src: Tensor, axis: int, index: int) -> Tensor:
 
 @table.row(method="itemset")
 def itemset(self: Tensor, *args: Any) -> Tensor:
-    """`itemset(index, value)`, with a flat or a full index, writes one element, and gives `self`.
+    """`itemset(index, value)` is a copy with another element at that flat or full index.
 
     A tensor of one element needs no index.
     """
@@ -275,12 +275,10 @@ def itemset(self: Tensor, *args: Any) -> Tensor:
     *given, value = args
     index = tuple(given[0]) if len(given) == 1 and isinstance(given[0], tuple) else tuple(given)
     if len(index) == self.ndim:
-        self[index] = value
-        return self
+        return at_places("update", self, places(self.shape)[index], value)
     if len(index) != 1 and (index or self.size != 1):
         raise ValueError(f"For 'itemset', {index} names no single element of shape {self.shape}.")
-    position = ramp(self.size)[index[0] if index else 0]
-    return engine.assign(self, at_places("update", self, position, value))
+    return at_places("update", self, ramp(self.size)[index[0] if index else 0], value)
 
 
 @table.row("UnsortedSegmentProd", "unsorted_segment_prod", True)

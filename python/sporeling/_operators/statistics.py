@@ -12,7 +12,7 @@ from sporeling._operators import engine
 from sporeling._operators.arguments import checked_axis, checked_tensor, converted, widened
 from sporeling._operators.parts import along, flat, floating, integral, promoted, with_rank
 from sporeling._operators.table import Axes, Operand, Table
-from sporeling.common.dtype import float32, float64, int32, int64
+from sporeling.common.dtype import float64, int32, int64
 
 table = Table()
 
@@ -207,15 +207,18 @@ def counted(bins: Tensor, count: int, weights: Tensor | None = None) -> Tensor:
     return engine.segment_sum(weights, bins, count) if count else flat(weights)[:0]
 
 
-@table.row(function="bincount", method=True)
-def bincount(input: Tensor, weights: Tensor | None = None, minlength: int = 0) -> Tensor:
-    """How often each integer from 0 up occurs, as float32, or the sum of its `weights`."""
+def occurrences(input: Tensor, weights: Tensor | None, minlength: int) -> Tensor:
     x = with_rank("bincount", integral("bincount", input), 1, 1)
     if x.size and engine.amin(x, None, False) < 0:
         raise ValueError("For 'bincount', the elements must not be negative.")
     count = int(engine.amax(x, None, False)) + 1 if x.size else 0
-    totals = counted(x, max(count, _checks.integer("bincount", "minlength", minlength, 0)), weights)
-    return floating("bincount", totals)
+    return counted(x, max(count, _checks.integer("bincount", "minlength", minlength, 0)), weights)
+
+
+@table.row(function="bincount", method=True)
+def bincount(input: Tensor, weights: Tensor | None = None, minlength: int = 0) -> Tensor:
+    """How often each integer from 0 up occurs, as float32, or the sum of its `weights`."""
+    return floating("bincount", occurrences(input, weights, minlength))
 
 
 @table.row(function="histc", method=True)
@@ -278,12 +281,19 @@ def searchsorted_method(
     return searchsorted(self, v, out_int32=True, side=side, sorter=sorter)
 
 
-@table.row("Bucketize", "bucketize", attributes="boundaries")
-def bucketize(input: Tensor, boundaries: Tensor | Sequence[float], *, right: bool = True) -> Tensor:
-    """How many of the sorted `boundaries` each element reaches, or without `right` exceeds."""
-    if not isinstance(boundaries, Tensor):
-        boundaries = Tensor(boundaries, float64 if input.dtype is float64 else float32)
-    return searchsorted(boundaries, input, right=right, out_int32=True)
+@table.row(function="bucketize")
+def bucketize(
+    input: Tensor, boundaries: Tensor | Sequence[float], *, right: bool = False
+) -> Tensor:
+    """How many of the sorted `boundaries` each element exceeds, or with `right` reaches."""
+    edges = engine.cast(boundaries, floating("bucketize", input).dtype)
+    return searchsorted(edges, input, right=right, out_int32=True)
+
+
+@table.row("Bucketize", attributes="boundaries")
+def bucketize_primitive(input: Tensor, *, boundaries: Sequence[float]) -> Tensor:
+    """How many of the sorted `boundaries` each element reaches."""
+    return bucketize(input, boundaries, right=True)
 
 
 @table.row(

@@ -1,5 +1,8 @@
 """The primitive classes, which programs import as `P`."""
 
+from importlib import import_module
+from typing import Any
+
 from sporeling._operators import FAMILIES as _FAMILIES
 from sporeling._operators.collectives import ReduceOp as ReduceOp
 from sporeling.ops._classes import classes as _classes
@@ -15,3 +18,10 @@ _public = {
 }
 globals().update(_public)
 __all__ = sorted([*_public, "GetNext", "Partial", "ReduceOp"])
+
+
+def __getattr__(name: str) -> Any:
+    """Each family's module is imported on first use."""
+    if name not in _FAMILIES:
+        raise AttributeError(name)
+    return import_module(f"{__name__}.{name}")
