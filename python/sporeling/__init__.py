@@ -39,8 +39,8 @@ if TYPE_CHECKING:
     from sporeling import mindrecord as mindrecord
     from sporeling import mint as mint
     from sporeling import nn, runtime
-    from sporeling import onnx as onnx
     from sporeling import numpy as numpy
+    from sporeling import onnx as onnx
     from sporeling import parallel as parallel
     from sporeling import train as train
     from sporeling import utils as utils

@@ -524,7 +524,7 @@ class TensorMethods:
     def item(self, index: builtins.int | tuple[builtins.int, ...] | None = None) -> Any:
         """The only element as a Python number, or the one at a flat or a full `index`."""
     def itemset(self, *args: Any) -> Tensor:
-        """`itemset(index, value)`, with a flat or a full index, writes one element, and gives `self`.
+        """`itemset(index, value)` is a copy with another element at that flat or full index.
 
         A tensor of one element needs no index.
         """

@@ -45,9 +45,7 @@ def bias_add_grad(dy: Tensor, *, data_format: str = "NCHW") -> Tensor:
 def dropout_grad(dy: Tensor, mask: Tensor, *, keep_prob: float = 0.5) -> Tensor:
     """The gradient of `Dropout`'s input."""
     dtype = checked_tensor("DropoutGrad", dy).dtype
-    return (
-        dy * engine.cast(mask, dtype) / _checks.number("Dropout", "keep_prob", keep_prob, 0, 1)
-    )
+    return dy * engine.cast(mask, dtype) / _checks.number("Dropout", "keep_prob", keep_prob, 0, 1)
 
 
 @table.row("L2NormalizeGrad", attributes="axis epsilon")
@@ -80,7 +78,10 @@ def layer_norm_grad(
     scale = engine.rsqrt(engine.reshape(variance, kept) + 1e-12)
     unit = (x - engine.reshape(mean, kept)) * scale
     rows = prod(x.shape[: checked_axis("LayerNormGrad", x, begin_params_axis)])
-    totals = [engine.reshape(each, (rows, *checked_tensor("LayerNormGrad", gamma).shape)) for each in (dy * unit, dy)]
+    totals = [
+        engine.reshape(each, (rows, *checked_tensor("LayerNormGrad", gamma).shape))
+        for each in (dy * unit, dy)
+    ]
     dx = _normalized_back(dy * gamma, unit, [*range(first, x.ndim)]) * scale
     return dx, *(engine.reduce_sum(each, 0, False) for each in totals)
 

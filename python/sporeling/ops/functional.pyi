@@ -348,7 +348,7 @@ def bitwise_xor(
 def blackman_window(window_length: int, periodic: bool = True, *, dtype: object = None) -> Tensor:
     """The sum of cosines with the weights (0.42, -0.5, 0.08), over one period.
 
-    With `periodic`, the last point, which repeats the first, is left out.
+    It is Float32 by default. `periodic` leaves out the last point, which repeats the first.
     """
 
 def block_diag(*inputs: Tensor) -> Tensor:
@@ -371,8 +371,10 @@ def bool_or(a: Any, b: Any, /) -> Any:
 def broadcast_to(input: Tensor, shape: int | Sequence[int]) -> Tensor:
     """`input` stretched to `shape` without a copy. A size of -1 keeps the input's."""
 
-def bucketize(input: Tensor, boundaries: Tensor | Sequence[float], *, right: bool = True) -> Tensor:
-    """How many of the sorted `boundaries` each element reaches, or without `right` exceeds."""
+def bucketize(
+    input: Tensor, boundaries: Tensor | Sequence[float], *, right: bool = False
+) -> Tensor:
+    """How many of the sorted `boundaries` each element exceeds, or with `right` reaches."""
 
 def cartesian_prod(*inputs: Tensor) -> Tensor:
     """A row for each way to take one element from each vector."""
@@ -877,7 +879,7 @@ def gumbel_softmax(logits: Tensor, tau: float = 1.0, hard: bool = False, dim: in
 def hann_window(window_length: int, periodic: bool = True, *, dtype: object = None) -> Tensor:
     """The sum of cosines with the weights (0.5, -0.5), over one period.
 
-    With `periodic`, the last point, which repeats the first, is left out.
+    It is Float64 by default. `periodic` leaves out the last point, which repeats the first.
     """
 
 def hardshrink(input: Tensor, lambd: float = 0.5) -> Tensor:

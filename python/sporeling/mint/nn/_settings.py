@@ -19,20 +19,10 @@ class _Applying(Cell):
 
     _function: ClassVar[Callable[..., Any]]
     _takes_training: ClassVar[bool]
-    __signature__: ClassVar[inspect.Signature]
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__()
-        try:
-            settings = self.__signature__.bind(*args, **kwargs)
-        except TypeError as error:
-            raise TypeError(f"For '{type(self).__name__}', {error}.") from None
-        settings.apply_defaults()
-        for name, value in settings.arguments.items():
-            setattr(self, name, value)
+    _names: ClassVar[list[str]]
 
     def _settings(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self.__signature__.parameters}
+        return {name: getattr(self, name) for name in self._names}
 
     def construct(self, *inputs: Tensor) -> Any:
         mode = {"training": self.training} if self._takes_training else {}
@@ -48,13 +38,27 @@ def _layer(name: str, function: Any, inputs: int = 1, order: str | None = None) 
     function = getattr(functional, function) if isinstance(function, str) else function
     parameters = inspect.signature(function).parameters
     names = [*parameters][inputs:] if order is None else order.split()
+    names = [each for each in names if each != "training"]
     kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
+    settings = [parameters[each].replace(kind=kind) for each in names]
+    signature = inspect.Signature([inspect.Parameter("self", kind), *settings])
+
+    def initialize(self: Cell, /, *args: Any, **kwargs: Any) -> None:
+        Cell.__init__(self)
+        try:
+            given = signature.bind(self, *args, **kwargs)
+        except TypeError as error:
+            raise TypeError(f"For '{name}', {error}.") from None
+        given.apply_defaults()
+        for each in names:
+            setattr(self, each, given.arguments[each])
+
+    vars(initialize)["__signature__"] = signature
     members = {
         "__doc__": function.__doc__,
+        "__init__": initialize,
         "__module__": "sporeling.mint.nn",
-        "__signature__": inspect.Signature(
-            [parameters[each].replace(kind=kind) for each in names if each != "training"]
-        ),
+        "_names": names,
         "_function": function,
         "_takes_training": "training" in parameters,
     }

@@ -17,7 +17,7 @@ from sporeling.common.dtype import float32, int64
 from sporeling.common.initializer import Normal, initializer
 from sporeling.common.parameter import Parameter
 from sporeling.mint.nn import functional
-from sporeling.mint.nn.functional import for_each_axis
+from sporeling.mint.nn._windows import convolution_padding, for_each_axis
 from sporeling.nn.cell import Cell
 from sporeling.nn.layer._weights import weight_or_bias
 from sporeling.nn.layer.basic import Dense
@@ -157,7 +157,7 @@ class _Conv(Cell):
         self.kernel_size = for_each_axis(owner, "kernel_size", kernel_size, self._axes)
         self.stride = for_each_axis(owner, "stride", stride, self._axes)
         self.dilation = for_each_axis(owner, "dilation", dilation, self._axes)
-        ends = functional.convolution_padding(owner, padding, self.kernel_size, stride, dilation)
+        ends = convolution_padding(owner, padding, self.kernel_size, stride, dilation)
         self.padding = padding if isinstance(padding, str) else tuple(end for end, _ in ends)
         self._amounts = sum(reversed(ends), ())
         modes = ["zeros"] if self._is_transposed else ["zeros", "reflect", "replicate", "circular"]

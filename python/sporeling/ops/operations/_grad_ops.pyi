@@ -68,6 +68,110 @@ class AtanGrad(Primitive):
         self, x: Tensor | float | Sequence[Any], dy: Tensor | float | Sequence[Any]
     ) -> Tensor: ...
 
+class AvgPoolGrad(Primitive):
+    """The gradient of `AvgPool`'s input.
+
+    Call it as `AvgPoolGrad(...)(x, y, dy)`.
+    """
+
+    kernel_size: int | Sequence[int]
+    strides: int | Sequence[int]
+    pad_mode: str
+    data_format: str
+    def __init__(
+        self,
+        kernel_size: int | Sequence[int] = 1,
+        strides: int | Sequence[int] = 1,
+        pad_mode: str = "VALID",
+        data_format: str = "NCHW",
+    ) -> None: ...
+    def __call__(self, x: Tensor, y: Tensor, dy: Tensor) -> Tensor: ...
+
+class BatchNormGrad(Primitive):
+    """The gradients of `BatchNorm`'s input, scale and bias, from the statistics that it used.
+
+    Call it as `BatchNormGrad(...)(dy, x, scale, saved_mean, saved_variance)`.
+    """
+
+    is_training: bool
+    epsilon: float
+    data_format: str
+    def __init__(
+        self, is_training: bool = False, epsilon: float = 1e-05, data_format: str = "NCHW"
+    ) -> None: ...
+    def __call__(
+        self,
+        dy: Tensor,
+        x: Tensor,
+        scale: Tensor,
+        saved_mean: Tensor,
+        saved_variance: Tensor,
+        reserve: Tensor | None = None,
+    ) -> tuple[Tensor, ...]: ...
+
+class BiasAddGrad(Primitive):
+    """The gradient of `BiasAdd`'s bias: the sum over all axes but the channels'.
+
+    Call it as `BiasAddGrad(...)(dy)`.
+    """
+
+    data_format: str
+    def __init__(self, data_format: str = "NCHW") -> None: ...
+    def __call__(self, dy: Tensor) -> Tensor: ...
+
+class BinaryCrossEntropyGrad(Primitive):
+    """The gradient of `BinaryCrossEntropy`'s probabilities.
+
+    Call it as `BinaryCrossEntropyGrad(...)(x, labels, dy)`.
+    """
+
+    reduction: str
+    def __init__(self, reduction: str = "mean") -> None: ...
+    def __call__(
+        self, x: Tensor, labels: Tensor, dy: Tensor, weight: Tensor | None = None
+    ) -> Tensor: ...
+
+class Conv2DBackpropFilter(Primitive):
+    """The gradient of `Conv2D`'s weight, which has the shape `filter_size`.
+
+    Call it as `Conv2DBackpropFilter(...)(dy, x, filter_size)`.
+    """
+
+    out_channel: int
+    kernel_size: int | Sequence[int]
+    pad_mode: str
+    pad: int | Sequence[int]
+    pad_list: Sequence[int]
+    mode: int
+    stride: int | Sequence[int]
+    dilation: int | Sequence[int]
+    group: int
+    data_format: str
+    def __init__(
+        self,
+        out_channel: int,
+        kernel_size: int | Sequence[int],
+        pad_mode: str = "valid",
+        pad: int | Sequence[int] = 0,
+        pad_list: Sequence[int] = (0, 0, 0, 0),
+        mode: int = 1,
+        stride: int | Sequence[int] = 1,
+        dilation: int | Sequence[int] = 1,
+        group: int = 1,
+        data_format: str = "NCHW",
+    ) -> None: ...
+    def __call__(self, dy: Tensor, x: Tensor, filter_size: Sequence[int]) -> Tensor: ...
+
+class DropoutGrad(Primitive):
+    """The gradient of `Dropout`'s input.
+
+    Call it as `DropoutGrad(...)(dy, mask)`.
+    """
+
+    keep_prob: float
+    def __init__(self, keep_prob: float = 0.5) -> None: ...
+    def __call__(self, dy: Tensor, mask: Tensor) -> Tensor: ...
+
 class EluGrad(Primitive):
     """The gradient of `Elu`'s input, from `dy` and its result `y`.
 
@@ -77,6 +181,14 @@ class EluGrad(Primitive):
     def __call__(
         self, dy: Tensor | float | Sequence[Any], y: Tensor | float | Sequence[Any]
     ) -> Tensor: ...
+
+class FastGeLUGrad(Primitive):
+    """The gradient of `FastGeLU`'s input.
+
+    Call it as `FastGeLUGrad(...)(dy, x)`.
+    """
+    def __init__(self) -> None: ...
+    def __call__(self, dy: Tensor, x: Tensor) -> Tensor: ...
 
 class FlattenGrad(Primitive):
     """The gradient of `Flatten`'s input, which has `shape`.
@@ -134,6 +246,40 @@ class InvGrad(Primitive):
         self, y: Tensor | float | Sequence[Any], dy: Tensor | float | Sequence[Any]
     ) -> Tensor: ...
 
+class KLDivLossGrad(Primitive):
+    """The gradient of `KLDivLoss`'s logits.
+
+    Call it as `KLDivLossGrad(...)(dy, logits, labels)`.
+    """
+
+    reduction: str
+    def __init__(self, reduction: str = "mean") -> None: ...
+    def __call__(self, dy: Tensor, logits: Tensor, labels: Tensor) -> Tensor: ...
+
+class L2NormalizeGrad(Primitive):
+    """The gradient of `L2Normalize`'s input.
+
+    Call it as `L2NormalizeGrad(...)(x, y, dy)`.
+    """
+
+    axis: int | Sequence[int]
+    epsilon: float
+    def __init__(self, axis: int | Sequence[int] = 0, epsilon: float = 0.0001) -> None: ...
+    def __call__(self, x: Tensor, y: Tensor, dy: Tensor) -> Tensor: ...
+
+class LayerNormGrad(Primitive):
+    """The gradients of `LayerNorm`'s input, `gamma` and `beta`, with an epsilon of 1e-12.
+
+    Call it as `LayerNormGrad(...)(x, dy, variance, mean, gamma)`.
+    """
+
+    begin_norm_axis: int
+    begin_params_axis: int
+    def __init__(self, begin_norm_axis: int = 1, begin_params_axis: int = 1) -> None: ...
+    def __call__(
+        self, x: Tensor, dy: Tensor, variance: Tensor, mean: Tensor, gamma: Tensor
+    ) -> tuple[Tensor, ...]: ...
+
 class LogSoftmaxGrad(Primitive):
     """The gradient of `LogSoftmax`'s input.
 
@@ -143,6 +289,42 @@ class LogSoftmaxGrad(Primitive):
     axis: int
     def __init__(self, axis: int = -1) -> None: ...
     def __call__(self, y: Tensor, dy: Tensor) -> Tensor: ...
+
+class MaxPoolGrad(Primitive):
+    """The gradient of `MaxPool`'s input.
+
+    Call it as `MaxPoolGrad(...)(x, y, dy)`.
+    """
+
+    kernel_size: int | Sequence[int]
+    strides: int | Sequence[int]
+    pad_mode: str
+    data_format: str
+    def __init__(
+        self,
+        kernel_size: int | Sequence[int] = 1,
+        strides: int | Sequence[int] = 1,
+        pad_mode: str = "VALID",
+        data_format: str = "NCHW",
+    ) -> None: ...
+    def __call__(self, x: Tensor, y: Tensor, dy: Tensor) -> Tensor: ...
+
+class MaxPoolGradWithArgmax(Primitive):
+    """The gradient of `MaxPoolWithArgmax`'s input. It finds the largest elements of `x` again.
+
+    Call it as `MaxPoolGradWithArgmax(...)(x, dy, argmax)`.
+    """
+
+    kernel_size: int | Sequence[int]
+    strides: int | Sequence[int]
+    pad_mode: str
+    def __init__(
+        self,
+        kernel_size: int | Sequence[int] = 1,
+        strides: int | Sequence[int] = 1,
+        pad_mode: str = "VALID",
+    ) -> None: ...
+    def __call__(self, x: Tensor, dy: Tensor, argmax: Tensor) -> Tensor: ...
 
 class MaximumGrad(Primitive):
     """The gradients of `Maximum`'s inputs. At a tie, each gets half.
@@ -165,6 +347,29 @@ class MinimumGrad(Primitive):
     grad_y: bool
     def __init__(self, grad_x: bool = True, grad_y: bool = True) -> None: ...
     def __call__(self, x: Tensor, y: Tensor, grads: Tensor) -> tuple[Tensor, ...]: ...
+
+class MirrorPadGrad(Primitive):
+    """The gradient of `MirrorPad`'s input.
+
+    Call it as `MirrorPadGrad(...)(dy, paddings)`.
+    """
+
+    mode: str
+    def __init__(self, mode: str = "REFLECT") -> None: ...
+    def __call__(self, dy: Tensor, paddings: Tensor | Sequence[Sequence[int]]) -> Tensor: ...
+
+class NLLLossGrad(Primitive):
+    """The gradient of `NLLLoss`'s logits. A mean divides by `total_weight`.
+
+    Call it as `NLLLossGrad(...)(logits, dy, labels, weight, total_weight)`.
+    """
+
+    reduction: str
+    ignore_index: int
+    def __init__(self, reduction: str = "mean", ignore_index: int = -100) -> None: ...
+    def __call__(
+        self, logits: Tensor, dy: Tensor, labels: Tensor, weight: Tensor, total_weight: Tensor
+    ) -> Tensor: ...
 
 class PReLUGrad(Primitive):
     """The gradients of `PReLU`'s input and weight.
@@ -204,6 +409,28 @@ class ReluGrad(Primitive):
         self, dy: Tensor | float | Sequence[Any], x: Tensor | float | Sequence[Any]
     ) -> Tensor: ...
 
+class ResizeBilinearGrad(Primitive):
+    """The gradient of `ResizeBilinear`'s input.
+
+    Call it as `ResizeBilinearGrad(...)(dy, x)`.
+    """
+
+    align_corners: bool
+    half_pixel_centers: bool
+    def __init__(self, align_corners: bool = False, half_pixel_centers: bool = False) -> None: ...
+    def __call__(self, dy: Tensor, x: Tensor) -> Tensor: ...
+
+class ResizeNearestNeighborGrad(Primitive):
+    """The gradient of `ResizeNearestNeighbor`'s input, whose height and width are `size`.
+
+    Call it as `ResizeNearestNeighborGrad(...)(dy, size)`.
+    """
+
+    align_corners: bool
+    half_pixel_centers: bool
+    def __init__(self, align_corners: bool = False, half_pixel_centers: bool = False) -> None: ...
+    def __call__(self, dy: Tensor, size: Sequence[int]) -> Tensor: ...
+
 class RsqrtGrad(Primitive):
     """The gradient of `Rsqrt`'s input, from `dy` and its result `y`.
 
@@ -224,6 +451,14 @@ class SiLUGrad(Primitive):
         self, dy: Tensor | float | Sequence[Any], x: Tensor | float | Sequence[Any]
     ) -> Tensor: ...
 
+class SigmoidCrossEntropyWithLogitsGrad(Primitive):
+    """The gradient of `SigmoidCrossEntropyWithLogits`'s logits.
+
+    Call it as `SigmoidCrossEntropyWithLogitsGrad(...)(logits, label, dy)`.
+    """
+    def __init__(self) -> None: ...
+    def __call__(self, logits: Tensor, label: Tensor, dy: Tensor) -> Tensor: ...
+
 class SigmoidGrad(Primitive):
     """The gradient of `Sigmoid`'s input, from `dy` and its result `y`.
 
@@ -243,6 +478,17 @@ class SliceGrad(Primitive):
     def __call__(
         self, dy: Tensor, x: Tensor, begin: Sequence[int], size: Sequence[int]
     ) -> Tensor: ...
+
+class SmoothL1LossGrad(Primitive):
+    """The gradient of `SmoothL1Loss`'s prediction.
+
+    Call it as `SmoothL1LossGrad(...)(prediction, target, dy)`.
+    """
+
+    beta: float
+    reduction: str
+    def __init__(self, beta: float = 1.0, reduction: str = "none") -> None: ...
+    def __call__(self, prediction: Tensor, target: Tensor, dy: Tensor) -> Tensor: ...
 
 class SoftmaxGrad(Primitive):
     """The gradient of `Softmax`'s input, from `dy` and its result `y`.
@@ -313,9 +559,13 @@ class TanhGrad(Primitive):
     ) -> Tensor: ...
 
 __all__ = [
-    "ACosGrad", "AbsGrad", "AcoshGrad", "AsinGrad", "AsinhGrad", "AtanGrad", "EluGrad",
-    "FlattenGrad", "GatherDGradV2", "GeLUGrad", "GeluGrad", "HSigmoidGrad", "HSwishGrad", "InvGrad",
-    "LogSoftmaxGrad", "MaximumGrad", "MinimumGrad", "PReLUGrad", "ReLU6Grad", "ReciprocalGrad",
-    "ReluGrad", "RsqrtGrad", "SiLUGrad", "SigmoidGrad", "SliceGrad", "SoftmaxGrad", "SoftplusGrad",
-    "SqrtGrad", "StridedSliceGrad", "TanhGrad"
+    "ACosGrad", "AbsGrad", "AcoshGrad", "AsinGrad", "AsinhGrad", "AtanGrad", "AvgPoolGrad",
+    "BatchNormGrad", "BiasAddGrad", "BinaryCrossEntropyGrad", "Conv2DBackpropFilter", "DropoutGrad",
+    "EluGrad", "FastGeLUGrad", "FlattenGrad", "GatherDGradV2", "GeLUGrad", "GeluGrad",
+    "HSigmoidGrad", "HSwishGrad", "InvGrad", "KLDivLossGrad", "L2NormalizeGrad", "LayerNormGrad",
+    "LogSoftmaxGrad", "MaxPoolGrad", "MaxPoolGradWithArgmax", "MaximumGrad", "MinimumGrad",
+    "MirrorPadGrad", "NLLLossGrad", "PReLUGrad", "ReLU6Grad", "ReciprocalGrad", "ReluGrad",
+    "ResizeBilinearGrad", "ResizeNearestNeighborGrad", "RsqrtGrad", "SiLUGrad",
+    "SigmoidCrossEntropyWithLogitsGrad", "SigmoidGrad", "SliceGrad", "SmoothL1LossGrad",
+    "SoftmaxGrad", "SoftplusGrad", "SqrtGrad", "StridedSliceGrad", "TanhGrad"
 ]  # fmt: skip

@@ -218,14 +218,14 @@ class BitwiseXor(Primitive):
     ) -> Tensor: ...
 
 class Bucketize(Primitive):
-    """How many of the sorted `boundaries` each element reaches, or without `right` exceeds.
+    """How many of the sorted `boundaries` each element reaches.
 
     Call it as `Bucketize(...)(input)`.
     """
 
-    boundaries: Tensor | Sequence[float]
-    def __init__(self, boundaries: Tensor | Sequence[float]) -> None: ...
-    def __call__(self, input: Tensor, *, right: bool = True) -> Tensor: ...
+    boundaries: Sequence[float]
+    def __init__(self, boundaries: Sequence[float]) -> None: ...
+    def __call__(self, input: Tensor) -> Tensor: ...
 
 class Cdist(Primitive):
     """The `p`-norm of the difference between each row of `x1` and each row of `x2`.
