@@ -9,6 +9,9 @@ import numpy as np
 from differential import Raises, Value
 
 GRID = np.arange(6, dtype=np.float32).reshape(2, 3) / 4 - 0.5
+_MODULES = """
+common.api common.initializer parallel._auto_parallel_context parallel._cost_model_context
+"""
 
 
 def pair(a, b):
@@ -42,7 +45,8 @@ def run(ms, source):
     names |= {"Scaled": Scaled, "Outer": Outer, "net": Scaled(), "context": ms.context}
     names |= {"x": Tensor(GRID), "y": Tensor(GRID[::-1].copy()), "Parameter": ms.Parameter}
     names |= {"pair": pair, "name": lambda p: p.name, "__name__": __name__}
-    names["initializer"] = importlib.import_module("mindspore.common.initializer")
+    for path in _MODULES.split():
+        names[path.rpartition(".")[2]] = importlib.import_module(f"mindspore.{path}")
     *statements, last = source.split("; ")
     exec("\n".join(statements), names)
     return eval(last, names)
@@ -137,7 +141,46 @@ CELLS = [
     " ms.load_param_into_net(net.fc, ms.load_checkpoint('m.ckpt'))",
 ]
 
+TRAINING = [
+    "o = nn.SGD(net.fc.trainable_params(), 0.1); w = nn.WithLossCell(net.fc, nn.MSELoss('none'));"
+    " s = nn.TrainOneStepCell(w, o, sens=2.0); s(x, y[:, :2]), s(x, y[:, :2]), net.fc.weight",
+    "nn.LossBase('sum').get_loss(x, 2.0), nn.LossBase().get_loss(x)",
+    "o = nn.Optimizer(0.5, [net.w], 0.1, 4.0); o.get_lr(), o.decay_weight(o.scale_grad((x[0],)))",
+    "ms.export(net, x, y, file_name='net', file_format='MINDIR');"
+    " nn.GraphCell(ms.load('net.mindir'))(y, x)",
+    "api._cell_graph_executor.compile(net.fc, x)[1]",
+    "seen = []; hook = ops.HookBackward(lambda grads: seen.append(grads));"
+    " ms.grad(lambda a: hook(a) * y)(x), seen",
+    "ops.Dropout(1.0)(x)[0], np.unique(ops.Dropout(0.25)(ops.ones((99,)))[0].asnumpy())",
+    "ms.value_and_grad(ops.cos)(x)",
+    "ms.value_and_grad(ops.cross_entropy)(x, Tensor([2, 0], ms.int32))",
+    "ms.value_and_grad(ops.binary_cross_entropy_with_logits)(x, abs(y), x[0] + 1, y[0])",
+    "init = ops.prim_attr_register(lambda self, factor=2: None);"
+    " p = type('Own', (ops.PrimitiveWithInfer,), {'__init__': init})(3); p.name, {**p.attrs}",
+]
+
+INITIALIZERS = [
+    "Normal()",
+    "Normal(2.0, 1.0)",
+    "TruncatedNormal(1.0)",
+    "Uniform(3.0)",
+    "HeUniform()",
+    "HeUniform(0.5, 'fan_out')",
+    "XavierUniform(4.0)",
+]
+
+
+def spread(ms, source):
+    """Quantiles of many draws in units of the 90% one, and the logarithm of that."""
+    drawn = run(ms, f"initializer.initializer(initializer.{source}, (200, 100, 3, 3)).init_data()")
+    *quantiles, unit = np.quantile(drawn.asnumpy(), [0.01, 0.3, 0.5, 0.99, 0.9])
+    return np.array([*np.divide(quantiles, unit), np.log(unit)])
+
+
 CONTEXT = [
+    "c = _auto_parallel_context.auto_parallel_context(); c.get_device_num(), c.get_parallel_mode()",
+    "c = _cost_model_context; c.set_cost_model_context(costmodel_gamma=0.5);"
+    " r = c.get_cost_model_context('costmodel_gamma'); c.reset_cost_model_context(); r",
     "ms.GRAPH_MODE, ms.PYNATIVE_MODE, ms.STRICT, ms.COMPATIBLE, ms.LAX",
     "ms.get_context('mode'), ms.get_context('device_target'), context.get_context('save_graphs')",
     "ms.set_context(mode=ms.GRAPH_MODE); r = ms.get_context('mode'), net(x, y);"
@@ -192,6 +235,7 @@ MISTAKES = [
     "context.set_auto_parallel_context(parallel_mode='fast')",
     "context.set_auto_parallel_context(device_num=0)",
     "context.set_auto_parallel_context(gradients_mean=1)",
+    "ms.set_dump(3)",
     "ms.set_seed(-1)",
     "ms.set_seed(1.5)",
     "ms.load_checkpoint('nowhere.ckpt')",
@@ -264,7 +308,8 @@ def fitted(ms, sink):
 
 
 ROWS = [
-    *(Value(run, source) for source in TENSORS + GRADIENTS + CELLS + CONTEXT),
+    *(Value(run, source) for source in TENSORS + GRADIENTS + CELLS + TRAINING + CONTEXT),
+    *(Value(spread, source, tolerance=0.02) for source in INITIALIZERS),
     Value(run, "x[::-1, 1:]", differs="MindSpore loses the negative step beside another slice"),
     Value(run, "ms.set_device('CPU')", differs="MindSpore refuses it once a kernel has run"),
     *(Raises(run, source) for source in MISTAKES),

@@ -116,7 +116,7 @@ QUESTIONS = [
     "[len([*rows]) for rows in [numbers().create_tuple_iterator(num_epochs=2)] * 2]",
     "numbers().batch(3).output_shapes(), [*map(str, numbers().output_types())]",
     "numbers().batch(3).repeat(2).get_batch_size(), numbers().repeat(2).get_repeat_count()",
-    "numbers().num_classes()",
+    "numbers().num_classes(), numbers().batch(2).skip(1).get_dataset_size()",
     "ds.config.set_seed(7), ds.config.get_seed(), ms.set_seed(9), ds.config.get_seed()",
 ]
 

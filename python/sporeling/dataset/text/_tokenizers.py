@@ -158,7 +158,7 @@ class BasicTokenizer(_Tokenizer):
         )
 
     def _cut(self, text: str) -> Sequence[str]:
-        tokens = []
+        tokens: list[str] = []
         for at, part in enumerate(_SPECIAL.split(text) if self._preserves else [text]):
             tokens += [part] if at % 2 else self._words(part)
         return tokens
