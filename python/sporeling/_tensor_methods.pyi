@@ -373,14 +373,16 @@ class TensorMethods:
         """`exp(input) - 1`, accurate near 0."""
     def exponential_(self, lambd: builtins.float = 1, *, generator: None = None) -> Tensor:
         """Fills this tensor with exponential draws at the rate `lambd`."""
-    def fill(self, fill_value: builtins.float, *, dtype: object = None) -> Tensor:
-        """A new tensor of `fill_value`, in the shape of `input`, and by default in its type."""
+    def fill(self, value: builtins.float) -> Tensor:
+        """A new tensor of `value`, in the shape and the type of `x`."""
     def fill_(self, value: Tensor | builtins.float) -> Tensor:
         """Sets every element to `value`."""
     def fill_diagonal(self, fill_value: builtins.float, wrap: builtins.bool = False) -> Tensor:
         """A copy with `fill_value` where all indices are equal. `wrap` goes on down a tall matrix."""
     def fill_diagonal_(self, *operands: object, **options: object) -> Tensor:
         """Writes the result of `fill_diagonal`, with its options, into this tensor."""
+    def fills(self, value: builtins.float) -> Tensor:
+        """A new tensor of `value`, in the shape and the type of `x`."""
     def flatten(
         self, start_dim: builtins.int | str = 0, end_dim: builtins.int = -1, *, order: str = "C"
     ) -> Tensor:
@@ -743,6 +745,10 @@ class TensorMethods:
         """Each element with its sign reversed."""
     def nelement(self) -> builtins.int:
         """The number of elements."""
+    def new_empty(
+        self, size: builtins.int | Sequence[builtins.int], dtype: object = None
+    ) -> Tensor:
+        """A tensor of zeros, by default in this tensor's type."""
     def new_full(
         self,
         size: builtins.int | Sequence[builtins.int],
@@ -912,7 +918,14 @@ class TensorMethods:
         sorter: Tensor | None = None,
     ) -> Tensor:
         """The int32 places where `v` would go in this sorted vector."""
-    def select(self, condition: Any, y: Tensor | builtins.float | Sequence[Any]) -> Tensor:
+    def select(
+        self,
+        condition: Any = None,
+        y: Any = None,
+        *,
+        dim: builtins.int | None = None,
+        index: builtins.int | None = None,
+    ) -> Tensor:
         """`select(condition, y)` is `where`. `select(dim, index)`, with ints, is one slice."""
     def select_scatter(self, src: Tensor, axis: builtins.int, index: builtins.int) -> Tensor:
         """A copy with `src` as slice `index` along `axis`."""
@@ -1127,6 +1140,8 @@ class TensorMethods:
 
         The flags add which run each belongs to, and the runs' lengths.
         """
+    def unique_with_pad(self, pad_num: builtins.int) -> tuple[Tensor, Tensor]:
+        """`unique` of a vector, with `pad_num` after the distinct elements up to the input's length."""
     def unsorted_segment_max(self, segment_ids: Tensor, num_segments: builtins.int) -> Tensor:
         """Row `i` is the maximum of the rows whose id is `i`, and of the lowest finite number."""
     def unsorted_segment_min(self, segment_ids: Tensor, num_segments: builtins.int) -> Tensor:

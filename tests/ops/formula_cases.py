@@ -187,6 +187,8 @@ RUNS = given([2, 2, 0, 2, 1, 1, 1, 0], np.int32)
 STATISTICS = [
     Case("count_nonzero", lambda x: np.int32(np.count_nonzero(x, 0)), GAPS, 0),
     Case("is_nonzero", lambda x: True, given([2.0])),
+    Case("FloatStatus", lambda x: np.float32([1]), GAPS),
+    Case("FloatStatus", lambda x: np.float32([0]), X),
     Case("EqualCount", lambda x, y: np.int32([(x == y).sum()]), INTS, INTS),
     Case("aminmax", lambda x: (x.min(0), x.max(0)), X),
     Case(".ptp", lambda x: np.ptp(x, 1), X, 1),

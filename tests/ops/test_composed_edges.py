@@ -11,7 +11,7 @@ import sporeling as ms
 from sporeling import Parameter, Tensor, ops
 
 VIEWS = {"positive", ".narrow", ".squeeze", "movedim", "adjoint", ".value", "ConvertToDynamic"}
-VIEWS |= {"tensor_split", "vsplit", "hsplit", "dsplit", "FlattenGrad"}
+VIEWS |= {"tensor_split", "vsplit", "hsplit", "dsplit", "SplitV", ".select", "FlattenGrad"}
 VIEWS |= {"atleast_1d", "atleast_2d", "atleast_3d"}
 
 
@@ -37,7 +37,7 @@ def test_results_keep_a_narrow_float_type(dtype, rng):
         kinds = {getattr(y, "dtype", dtype) for y in leaves(case.operator()(*inputs))}
         if any(kind.is_floating_point and kind is not dtype for kind in kinds):
             widened.add(case.name)
-    assert widened == {"float_power"}
+    assert widened == {"FloatStatus", "float_power"}
 
 
 @pytest.mark.parametrize(

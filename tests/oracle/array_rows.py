@@ -68,7 +68,7 @@ ops.UnsortedSegmentSum()(x, rows, 4); ops.unsorted_segment_sum(x, rows - 1, 2)
 ops.unsorted_segment_max(x, rows // 2, 2); ops.unsorted_segment_min(ties, rows // 2, 2)
 ops.unsorted_segment_prod(x, rows, 3); ops.SegmentSum()(x, Tensor([0, 0, 2]))
 ops.SegmentMean()(x, Tensor([0, 0, 2])); ops.SegmentMax()(x, Tensor([0, 0, 2]))
-ops.SegmentMin()(x, Tensor([1, 1, 1]))
+ops.unique_with_pad(runs, -1); x.fill(7.0); ops.SegmentMin()(x, Tensor([1, 1, 1]))
 """
 
 WRITES = """
@@ -83,8 +83,9 @@ ops.ScatterNdDiv()(w := held(x), pairs, v), w; ops.ScatterNdMax()(w := held(x), 
 ops.ScatterNdMin()(w := held(x), pairs, v), w; ops.IndexAdd(0)(w := held(x), rows, y), w
 x.index_add(rows, y, 0), x; x.itemset(5, 7.0), x; i.itemset((1, -1), 7)
 (x.__setitem__((slice(None), 1), three), x)[1]; (i.__setitem__(mask, 2.5), i)[1]
-(x.__setitem__(distinct, y), x)[1]; held(x).value(); x[1, 2].item(); i.tolist(); x.numpy()
-int(s), float(s), len(c)
+(x.__setitem__(distinct, y), x)[1]; ops.inplace_add(w := held(x), y[:2], (2, 0)), w
+ops.inplace_update(w := held(x), y, distinct), w; held(x).value(); x[1, 2].item(); i.tolist()
+x.numpy(); int(s), float(s), len(c)
 """
 
 CREATION = """
@@ -187,7 +188,8 @@ ROWS = [
         """
 ops.StridedSlice(1, 2, 0, 0, 4)(c, (1, 1, 3), (2, 0, 4), (1, 1, 1))
 ops.EmbeddingLookup()(x, rows, 0); ops.EmbeddingLookup()(x, rows, 1)
-ops.tensor_scatter_mul(x, pairs, v)
+ops.tensor_scatter_mul(x, pairs, v); ops.inplace_add(x, y[:2], (2, 0)); ops.InplaceSub(1)(x, y[:1])
+ops.inplace_update(x, y, distinct)
 """,
         differs="MindSpore's gradient disagrees with finite differences",
     ),

@@ -89,6 +89,11 @@ ops.addbmm(x, square, c); ops.inverse(square); ops.det(square); ops.slogdet(squa
 ops.matrix_solve(square, c); ops.matrix_power(square, 3); ops.logdet(x @ x.T)
 """
 
+MINT = """
+mint.nn.functional.softmax(c); mint.nn.functional.softmax(images); mint.max(ties, 1); mint.sum(i)
+mint.flatten(c); mint.cat([x, y], 1); mint.mean(x, 1)
+"""
+
 ERRORS = """
 x + three; ops.Add()(x, np.ones(4)); ops.Add()(x, 'a'); ops.ReduceSum()(x, 2); ops.ReduceSum(1)(x)
 ops.ReduceMax()(x, 1.0); x.sum(-3); x.max(2); ops.Argmax(2)(x); ops.MatMul()(x, y)
@@ -109,6 +114,7 @@ ROWS = [
     *values(SPECIAL),
     *calls(REDUCTIONS),
     *calls(PRODUCTS),
+    *calls(MINT),
     *errors(ERRORS),
     *values(FORWARD_ONLY),
     *calls("ops.Mod()(x, p)", differs="MindSpore's gradient disagrees with finite differences"),

@@ -94,6 +94,7 @@ nn.AdaptiveAvgPool1d(3)(c); nn.AdaptiveAvgPool2d((1, None))(images); nn.Adaptive
 nn.AdaptiveMaxPool1d(3, True)(c); nn.AdaptiveMaxPool2d(3)(images); nn.PixelShuffle(2)(images)
 nn.Upsample(scale_factor=2.0)(images); nn.UpsamplingBilinear2d((5, 3))(images); nn.Unfold(2)(images)
 nn.UpsamplingNearest2d(scale_factor=1.5)(images); nn.Fold((2, 4), (1, 3))(c); nn.Softmax(0)(x)
+nn.Softmax()(c)
 nn.LogSoftmax(dim=-1)(x); nn.Threshold(0.1, 7.0)(x); nn.Dropout(0.0)(x); nn.Dropout2d(1.0)(images)
 nn.ZeroPad1d(1)(c); nn.ZeroPad2d((1, 0, 2, 1))(images); nn.ConstantPad3d(1, 7.0)(images)
 nn.ReflectionPad1d((1, 2))(c); nn.ReflectionPad2d(1)(images); nn.ReplicationPad3d(1)(images)

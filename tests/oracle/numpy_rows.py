@@ -42,7 +42,8 @@ PRODUCTS = """
 mnp.matmul(c, v); mnp.dot(x, y.T); mnp.dot(x.T, c); mnp.dot(s, x); mnp.dot(u, v)
 mnp.multi_dot([x, y.T, z]); mnp.inner(c, x); mnp.outer(col, v); mnp.tensordot(c, x)
 mnp.tensordot(c, x, (1, 0)); mnp.kron(x, v); mnp.matrix_power(square, 3); mnp.trace(c, 1, 1, 2)
-mnp.norm(x); mnp.norm(x, 1, 0, True)
+mnp.cross(square, three); mnp.cross(x, y, axis=0); mnp.cov(x); mnp.cov(three, x, False, True)
+mnp.corrcoef(x, v); mnp.norm(x); mnp.norm(x, 1, 0, True)
 """
 
 REDUCTIONS = """

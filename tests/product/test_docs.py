@@ -36,7 +36,7 @@ def test_links_lead_to_files_and_the_readme_lists_every_page():
     links = {
         (page, (page.parent / target).resolve())
         for page in PAGES
-        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
+        for target in re.findall(r"\]\((?!https?:)([^)#]+)", BLOCK.sub("", page.read_text()))
     }
     assert [target for _, target in links if not target.exists()] == []
     assert [page for page in PAGES[1:] if (PAGES[0], page.resolve()) not in links] == []

@@ -61,7 +61,8 @@ def _arranged(x: Tensor, labels: list[_Label], *groups: list[_Label]) -> Tensor:
     """`x` with one axis for each group of its labels."""
     sizes = dict(zip(labels, x.shape, strict=True))
     moved = engine.transpose(x, [labels.index(label) for group in groups for label in group])
-    return engine.reshape(moved, [prod(sizes[label] for label in group) for group in groups])
+    shape = tuple(prod(sizes[label] for label in group) for group in groups)
+    return moved if moved.shape == shape else engine.reshape(moved, shape)
 
 
 def _summed(x: Tensor, labels: list[_Label], needed: set[_Label]) -> _Labelled:
@@ -81,7 +82,7 @@ def _simplified(x: Tensor, labels: list[_Label], sizes: dict[_Label, int]) -> _L
             x = diagonal(x, 0, *pair)
             labels = [*(each for axis, each in enumerate(labels) if axis not in pair), label]
     kept = [label for label, size in zip(labels, x.shape, strict=True) if size == sizes[label]]
-    return engine.reshape(x, [sizes[label] for label in kept]), kept
+    return x if kept == labels else engine.reshape(x, [sizes[label] for label in kept]), kept
 
 
 def _contracted(inputs: list[_Labelled], output: list[_Label], operator: str) -> Tensor:

@@ -54,10 +54,16 @@ def zeros_like(input: Tensor, *, dtype: object = None) -> Tensor:
     return engine.full_like(input, 0, optional_dtype(dtype))
 
 
-@table.row(function="full_like", method="fill")
+@table.row(function="full_like")
 def full_like(input: Tensor, fill_value: float, *, dtype: object = None) -> Tensor:
     """A new tensor of `fill_value`, in the shape of `input`, and by default in its type."""
     return engine.full_like(input, fill_value, optional_dtype(dtype))
+
+
+@table.row(function="fills", method="fill fills")
+def fills(x: Tensor, value: float) -> Tensor:
+    """A new tensor of `value`, in the shape and the type of `x`."""
+    return engine.full_like(x, value, None)
 
 
 @table.row(method="new_ones")
@@ -66,7 +72,7 @@ def new_ones(self: Tensor, size: Shape, dtype: object = None) -> Tensor:
     return ones(size, dtype or self.dtype)
 
 
-@table.row(method="new_zeros")
+@table.row(method="new_zeros new_empty")
 def new_zeros(self: Tensor, size: Shape, dtype: object = None) -> Tensor:
     """A tensor of zeros, by default in this tensor's type."""
     return zeros(size, dtype or self.dtype)

@@ -14,7 +14,7 @@ from sporeling._native import Tensor
 from sporeling._operators import engine
 from sporeling._operators.arguments import checked_axis, checked_tensor, is_integer
 from sporeling._operators.parts import Join, flat, integral, places, ramp, scanned, with_rank
-from sporeling._operators.table import Operand, Table
+from sporeling._operators.table import Operand, Shape, Table
 from sporeling.common.dtype import bool_, int64
 
 table = Table()
@@ -203,6 +203,21 @@ def index_add_method(self: Tensor, *args: Any, **kwargs: Any) -> Tensor:
     if "dim" in kwargs or (args and is_integer(args[0])):
         return index_added(self, *args, **kwargs)
     return index_add(self, *args, **kwargs)
+
+
+def _add_copying(kind: str, effect: str) -> None:
+    def rows(x: Tensor, v: Tensor, indices: Tensor | Shape) -> Tensor:
+        return _at_slices(
+            kind, x, 0, indices if isinstance(indices, Tensor) else Tensor(indices), v
+        )
+
+    rows.__doc__ = f"Despite the name, a copy of `x` whose rows `indices` are {effect} `v`."
+    table.row(f"Inplace{kind.title()}", f"inplace_{kind}", attributes="indices")(rows)
+
+
+_add_copying("update", "replaced by")
+_add_copying("add", "increased by")
+_add_copying("sub", "decreased by")
 
 
 @table.row("IndexFill", "index_fill", True)

@@ -185,8 +185,16 @@ def where(self: Tensor, condition: Tensor, y: Operand) -> Tensor:
 
 
 @table.row(method="select")
-def select_method(self: Tensor, condition: Any, y: Operand) -> Tensor:
+def select_method(
+    self: Tensor,
+    condition: Any = None,
+    y: Any = None,
+    *,
+    dim: int | None = None,
+    index: int | None = None,
+) -> Tensor:
     """`select(condition, y)` is `where`. `select(dim, index)`, with ints, is one slice."""
+    condition, y = condition if dim is None else dim, y if index is None else index
     if is_integer(condition):
         return self[(slice(None),) * checked_axis("select", self, condition) + (y,)]
     return engine.select(condition, self, y)
@@ -230,3 +238,10 @@ def unique(input: Tensor) -> tuple[Tensor, ...]:
     Each NaN is distinct. The places have the input's shape, and are int64 if it is, else int32.
     """
     return engine.unique(input)
+
+
+@table.row("UniqueWithPad", "unique_with_pad", True)
+def unique_with_pad(x: Tensor, pad_num: int) -> tuple[Tensor, Tensor]:
+    """`unique` of a vector, with `pad_num` after the distinct elements up to the input's length."""
+    values, inverse = engine.unique(with_rank("UniqueWithPad", x, 1, 1))
+    return engine.concat([values, engine.full(x.size - values.size, pad_num, x.dtype)], 0), inverse

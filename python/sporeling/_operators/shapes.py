@@ -252,6 +252,18 @@ def split_evenly(input_x: Tensor, *, axis: int = 0, output_num: int = 1) -> tupl
     return engine.split_evenly(input_x, axis, output_num)
 
 
+@table.row("SplitV", attributes="size_splits split_dim num_split")
+def split_by_sizes(
+    input_x: Tensor, *, size_splits: Sequence[int], split_dim: int, num_split: int
+) -> tuple[Tensor, ...]:
+    """`num_split` pieces of the listed sizes along `split_dim`. One may be -1, for the rest."""
+    if len(size_splits) != num_split:
+        raise ValueError(f"For 'SplitV', {size_splits} must list {num_split} sizes.")
+    axis = checked_axis("SplitV", input_x, split_dim)
+    rest = input_x.shape[axis] - sum(size_splits) - 1
+    return engine.split(input_x, [rest if size == -1 else size for size in size_splits], axis)
+
+
 @table.row(function="split", method=True)
 def split(
     tensor: Tensor,

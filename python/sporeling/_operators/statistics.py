@@ -12,7 +12,7 @@ from sporeling._operators import engine
 from sporeling._operators.arguments import checked_axis, checked_tensor, converted, widened
 from sporeling._operators.parts import along, flat, floating, integral, promoted, with_rank
 from sporeling._operators.table import Axes, Operand, Table
-from sporeling.common.dtype import float64, int32, int64
+from sporeling.common.dtype import float32, float64, int32, int64
 
 table = Table()
 
@@ -30,6 +30,12 @@ def count_nonzero(
 def is_nonzero(input: Tensor) -> bool:
     """Whether the only element is not zero."""
     return bool(checked_tensor("is_nonzero", input))
+
+
+@table.row("FloatStatus")
+def float_status(x: Tensor) -> Tensor:
+    """A float32 vector of one element: 1 if `x` holds an infinity or NaN, else 0."""
+    return engine.reshape(engine.cast(engine.any(~engine.isfinite(x), None, False), float32), (1,))
 
 
 @table.row("EqualCount")

@@ -27,9 +27,10 @@ from sporeling.numpy._elementwise import (
     select as select, where as where
 )  # fmt: skip
 from sporeling.numpy._products import (
-    dot as dot, inner as inner, kron as kron, matmul as matmul,
-    matrix_power as matrix_power, multi_dot as multi_dot, norm as norm, outer as outer,
-    tensordot as tensordot, trace as trace
+    corrcoef as corrcoef, cov as cov, cross as cross, dot as dot, inner as inner,
+    kron as kron, matmul as matmul, matrix_power as matrix_power,
+    multi_dot as multi_dot, norm as norm, outer as outer, tensordot as tensordot,
+    trace as trace
 )  # fmt: skip
 from sporeling.numpy._reductions import (
     argwhere as argwhere, average as average, bincount as bincount,
@@ -389,16 +390,16 @@ __all__ = [
     "argmin", "argwhere", "around", "array", "array_equal", "array_equiv", "array_split", "asarray",
     "asfarray", "atleast_1d", "atleast_2d", "atleast_3d", "average", "bincount", "bitwise_and",
     "bitwise_not", "bitwise_or", "bitwise_xor", "bool_", "broadcast_arrays", "broadcast_to", "cbrt",
-    "ceil", "clip", "column_stack", "concatenate", "copy", "copysign", "cos", "cosh",
-    "count_nonzero", "cumprod", "cumsum", "deg2rad", "diag", "diagflat", "diagonal", "diff",
-    "digitize", "divide", "divmod", "dot", "dsplit", "dstack", "empty", "empty_like", "equal",
-    "exp", "exp2", "expand_dims", "expm1", "eye", "fabs", "fix", "flip", "fliplr", "flipud",
-    "float16", "float32", "float64", "float_", "float_power", "floor", "floor_divide", "fmod",
-    "full", "full_like", "gcd", "geomspace", "greater", "greater_equal", "heaviside", "hsplit",
-    "hstack", "hypot", "identity", "in1d", "indices", "inf", "inner", "int16", "int32", "int64",
-    "int8", "int_", "interp", "invert", "isclose", "isfinite", "isin", "isinf", "isnan", "isneginf",
-    "isposinf", "isscalar", "kron", "lcm", "less", "less_equal", "linspace", "log", "log10",
-    "log1p", "log2", "logaddexp", "logaddexp2", "logical_and", "logical_not", "logical_or",
+    "ceil", "clip", "column_stack", "concatenate", "copy", "copysign", "corrcoef", "cos", "cosh",
+    "count_nonzero", "cov", "cross", "cumprod", "cumsum", "deg2rad", "diag", "diagflat", "diagonal",
+    "diff", "digitize", "divide", "divmod", "dot", "dsplit", "dstack", "empty", "empty_like",
+    "equal", "exp", "exp2", "expand_dims", "expm1", "eye", "fabs", "fix", "flip", "fliplr",
+    "flipud", "float16", "float32", "float64", "float_", "float_power", "floor", "floor_divide",
+    "fmod", "full", "full_like", "gcd", "geomspace", "greater", "greater_equal", "heaviside",
+    "hsplit", "hstack", "hypot", "identity", "in1d", "indices", "inf", "inner", "int16", "int32",
+    "int64", "int8", "int_", "interp", "invert", "isclose", "isfinite", "isin", "isinf", "isnan",
+    "isneginf", "isposinf", "isscalar", "kron", "lcm", "less", "less_equal", "linspace", "log",
+    "log10", "log1p", "log2", "logaddexp", "logaddexp2", "logical_and", "logical_not", "logical_or",
     "logical_xor", "logspace", "matmul", "matrix_power", "max", "maximum", "mean", "meshgrid",
     "min", "minimum", "mod", "moveaxis", "multi_dot", "multiply", "nan", "nanmax", "nanmean",
     "nanmin", "nanstd", "nansum", "nanvar", "negative", "norm", "not_equal", "ones", "ones_like",

@@ -8,8 +8,17 @@ from typing import Any
 
 from sporeling._exports import exporter
 from sporeling._native import Tensor
-from sporeling._operators import contractions, diagonals, engine, magnitudes, products, systems
-from sporeling._operators.parts import flat
+from sporeling._operators import (
+    contractions,
+    diagonals,
+    engine,
+    magnitudes,
+    products,
+    statistics,
+    systems,
+)
+from sporeling._operators.arranging import movedim, vstack
+from sporeling._operators.parts import flat, joint_shape
 from sporeling._operators.table import Axes
 from sporeling.numpy._arrays import ArrayLike, alike, dtype_of, in_dtype, tensor
 
@@ -81,3 +90,54 @@ def trace(
 def norm(x: ArrayLike, ord: Any = None, axis: Axes = None, keepdims: bool = False) -> Tensor:
     """The norm of the vectors along one axis, or of the matrices on two, as `ops.norm` gives it."""
     return magnitudes.norm(tensor(x), ord, axis, keepdims)
+
+
+@public
+def cross(
+    a: ArrayLike,
+    b: ArrayLike,
+    axisa: int = -1,
+    axisb: int = -1,
+    axisc: int = -1,
+    axis: int | None = None,
+) -> Tensor:
+    """The cross products of the vectors of three elements along those axes. `axis` sets all."""
+    first, second, result = (axisa, axisb, axisc) if axis is None else (axis, axis, axis)
+    x, y = (
+        movedim(each, own, -1) for each, own in zip(alike([a, b]), (first, second), strict=True)
+    )
+    shape = joint_shape("cross", x.shape, y.shape)
+    x, y = engine.broadcast_to(x, shape), engine.broadcast_to(y, shape)
+    return movedim(contractions.cross(x, y, -1), -1, result)
+
+
+@public
+def cov(
+    m: ArrayLike,
+    y: ArrayLike = None,
+    rowvar: bool = True,
+    bias: bool = False,
+    ddof: int | None = None,
+    fweights: ArrayLike = None,
+    aweights: ArrayLike = None,
+    dtype: object = None,
+) -> Tensor:
+    """The covariances of the rows of `m` and `y`, or without `rowvar` of their columns."""
+    parts = alike([m] if y is None else [m, y])
+    rows = vstack([x if rowvar else engine.transpose(x, None) for x in parts])
+    counts, shares = (None if each is None else tensor(each) for each in (fweights, aweights))
+    correction = int(not bias) if ddof is None else ddof
+    result = statistics.cov(rows, correction=correction, fweights=counts, aweights=shares)
+    return in_dtype(result, dtype)
+
+
+@public
+def corrcoef(
+    x: ArrayLike, y: ArrayLike = None, rowvar: bool = True, dtype: object = None
+) -> Tensor:
+    """`cov`, divided by both variables' standard deviations."""
+    covariances = cov(x, y, rowvar)
+    variances = diagonals.diagonal(covariances) if covariances.ndim else covariances
+    scales = engine.rsqrt(variances)
+    scales = engine.reshape(outer(scales, scales), covariances.shape)
+    return in_dtype(engine.clamp(covariances * scales, -1, 1), dtype)

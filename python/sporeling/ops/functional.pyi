@@ -738,6 +738,9 @@ def fast_gelu(x: Tensor) -> Tensor:
 def fill(type: object, shape: int | Sequence[int], value: Tensor | float) -> Tensor:
     """A tensor of the given type that holds `value` everywhere."""
 
+def fills(x: Tensor, value: float) -> Tensor:
+    """A new tensor of `value`, in the shape and the type of `x`."""
+
 def flatten(input: Tensor, order: str = "C", *, start_dim: int = 1, end_dim: int = -1) -> Tensor:
     """Merges the axes from `start_dim` to `end_dim`. Order `'F'` reverses all axes first."""
 
@@ -945,6 +948,15 @@ def index_select(
 
 def inner(input: Tensor, other: Tensor) -> Tensor:
     """Sums over the last axis of both. A tensor with no axes just multiplies."""
+
+def inplace_add(x: Tensor, v: Tensor, indices: Tensor | int | Sequence[int]) -> Tensor:
+    """Despite the name, a copy of `x` whose rows `indices` are increased by `v`."""
+
+def inplace_sub(x: Tensor, v: Tensor, indices: Tensor | int | Sequence[int]) -> Tensor:
+    """Despite the name, a copy of `x` whose rows `indices` are decreased by `v`."""
+
+def inplace_update(x: Tensor, v: Tensor, indices: Tensor | int | Sequence[int]) -> Tensor:
+    """Despite the name, a copy of `x` whose rows `indices` are replaced by `v`."""
 
 def interpolate(
     input: Tensor,
@@ -2186,6 +2198,9 @@ def unique_consecutive(
     The flags add which run each belongs to, and the runs' lengths.
     """
 
+def unique_with_pad(x: Tensor, pad_num: int) -> tuple[Tensor, Tensor]:
+    """`unique` of a vector, with `pad_num` after the distinct elements up to the input's length."""
+
 def unsorted_segment_max(x: Tensor, segment_ids: Tensor, num_segments: int) -> Tensor:
     """Row `i` is the maximum of the rows whose id is `i`, and of the lowest finite number."""
 
@@ -2289,57 +2304,57 @@ __all__ = [
     "diff", "digamma", "dist", "div", "divide", "dot", "dropout", "dropout1d", "dropout2d",
     "dropout3d", "dsplit", "dstack", "dtype", "dyn_shape", "einsum", "elu", "embedding", "eps",
     "eq", "equal", "erf", "erfc", "erfinv", "exp", "exp2", "expand_as", "expand_dims", "expm1",
-    "eye", "fast_gelu", "fill", "flatten", "flip", "fliplr", "flipud", "float_power", "floor",
-    "floor_div", "floor_divide", "floor_mod", "floordiv", "floormod", "fmax", "fmin", "fmod",
-    "fold", "frac", "full", "full_like", "gamma", "gather", "gather_d", "gather_elements",
+    "eye", "fast_gelu", "fill", "fills", "flatten", "flip", "fliplr", "flipud", "float_power",
+    "floor", "floor_div", "floor_divide", "floor_mod", "floordiv", "floormod", "fmax", "fmin",
+    "fmod", "fold", "frac", "full", "full_like", "gamma", "gather", "gather_d", "gather_elements",
     "gather_nd", "gaussian_nll_loss", "gcd", "ge", "gelu", "ger", "get_grad", "glu", "grad",
     "greater", "greater_equal", "grid_sample", "group_norm", "gt", "gumbel_softmax", "hann_window",
     "hardshrink", "hardsigmoid", "hardswish", "hardtanh", "heaviside", "hinge_embedding_loss",
     "histc", "hsplit", "hstack", "huber_loss", "hyper_add", "hypot", "identity", "index_add",
-    "index_fill", "index_select", "inner", "interpolate", "intopk", "inv", "inverse", "invert",
-    "is_complex", "is_floating_point", "is_nonzero", "is_tensor", "isclose", "isfinite", "isinf",
-    "isnan", "isneginf", "isposinf", "jacfwd", "jacrev", "jvp", "kl_div", "kron", "l1_loss",
-    "laplace", "layer_norm", "lcm", "ldexp", "le", "leaky_relu", "lerp", "less", "less_equal",
-    "lgamma", "linearize", "linspace", "list_getitem", "list_len", "log", "log10", "log1p", "log2",
-    "log_matrix_determinant", "log_softmax", "logaddexp", "logaddexp2", "logcumsumexp", "logdet",
-    "logical_and", "logical_not", "logical_or", "logical_xor", "logit", "logsigmoid", "logspace",
-    "logsumexp", "lp_pool1d", "lp_pool2d", "lrn", "lt", "make_range", "make_tuple",
-    "margin_ranking_loss", "masked_fill", "masked_select", "matmul", "matrix_band_part",
-    "matrix_determinant", "matrix_norm", "matrix_power", "matrix_solve", "max", "max_pool2d",
-    "max_pool3d", "max_unpool1d", "max_unpool2d", "max_unpool3d", "maximum", "mean", "median",
-    "meshgrid", "min", "minimum", "mirror_pad", "mish", "mixed_precision_cast", "mm", "move_to",
-    "moveaxis", "movedim", "mse_loss", "msort", "mul", "multi_margin_loss",
-    "multilabel_soft_margin_loss", "multinomial", "multiply", "mv", "nan_to_num", "nanmean",
-    "nanmedian", "nanquantile", "nansum", "narrow", "ne", "neg", "negative", "nll_loss", "nonzero",
-    "norm", "normal", "not_equal", "numel", "one_hot", "ones", "ones_like", "outer", "pad",
-    "partial", "pdist", "permute", "pixel_shuffle", "pixel_unshuffle", "positive", "pow", "pows",
-    "prelu", "print_", "prod", "quantile", "rad2deg", "rand", "rand_like", "randint",
-    "randint_like", "randn", "randn_like", "random_categorical", "randperm", "range", "rank",
-    "ravel", "reciprocal", "reduce_max", "reduce_mean", "reduce_min", "reduce_sum", "relu", "relu6",
-    "remainder", "renorm", "repeat_elements", "repeat_interleave", "reshape", "reverse",
-    "reverse_sequence", "rms_norm", "roll", "rot90", "round", "row_stack", "rrelu", "rsqrt",
-    "same_type_shape", "scalar_add", "scalar_cast", "scalar_div", "scalar_floordiv", "scalar_mod",
-    "scalar_mul", "scalar_pow", "scalar_sub", "scalar_to_array", "scalar_to_tensor", "scatter",
-    "scatter_add", "scatter_div", "scatter_max", "scatter_min", "scatter_mul", "scatter_nd",
-    "scatter_nd_add", "scatter_nd_div", "scatter_nd_max", "scatter_nd_min", "scatter_nd_mul",
-    "scatter_nd_sub", "scatter_nd_update", "scatter_sub", "scatter_update", "searchsorted",
-    "select", "select_scatter", "selu", "sequence_mask", "sgn", "shape", "shape_mul", "shuffle",
-    "sigmoid", "sign", "signbit", "silu", "sin", "sinc", "sinh", "size", "slice", "slice_scatter",
-    "slogdet", "smooth_l1_loss", "soft_margin_loss", "soft_shrink", "softmax", "softmin",
-    "softplus", "softshrink", "softsign", "sort", "split", "sqrt", "square", "squeeze", "stack",
-    "standard_laplace", "standard_normal", "std", "std_mean", "stop_gradient", "strided_slice",
-    "sub", "subtract", "sum", "swapaxes", "swapdims", "swiglu", "t", "take", "tan", "tanh",
-    "tanhshrink", "tensor_add", "tensor_div", "tensor_dot", "tensor_exp", "tensor_expm1",
-    "tensor_floordiv", "tensor_ge", "tensor_gt", "tensor_le", "tensor_lt", "tensor_mod",
-    "tensor_mul", "tensor_pow", "tensor_scatter_add", "tensor_scatter_div",
-    "tensor_scatter_elements", "tensor_scatter_max", "tensor_scatter_min", "tensor_scatter_mul",
-    "tensor_scatter_sub", "tensor_scatter_update", "tensor_slice", "tensor_split", "tensor_sub",
-    "threshold", "tile", "top_k", "topk", "trace", "transpose", "trapz", "tril", "tril_indices",
-    "triplet_margin_loss", "triu", "triu_indices", "true_divide", "trunc", "truncate_div",
-    "truncate_mod", "tuple_div", "tuple_getitem", "tuple_len", "tuple_reversed", "tuple_to_array",
-    "type_as", "unbind", "unfold", "uniform", "unique", "unique_consecutive",
-    "unsorted_segment_max", "unsorted_segment_min", "unsorted_segment_prod", "unsorted_segment_sum",
-    "unsqueeze", "unstack", "upsample", "value_and_grad", "vander", "var", "var_mean", "vecdot",
-    "vector_norm", "view_as", "vjp", "vmap", "vsplit", "vstack", "where", "xdivy", "xlogy", "zeros",
-    "zeros_like"
+    "index_fill", "index_select", "inner", "inplace_add", "inplace_sub", "inplace_update",
+    "interpolate", "intopk", "inv", "inverse", "invert", "is_complex", "is_floating_point",
+    "is_nonzero", "is_tensor", "isclose", "isfinite", "isinf", "isnan", "isneginf", "isposinf",
+    "jacfwd", "jacrev", "jvp", "kl_div", "kron", "l1_loss", "laplace", "layer_norm", "lcm", "ldexp",
+    "le", "leaky_relu", "lerp", "less", "less_equal", "lgamma", "linearize", "linspace",
+    "list_getitem", "list_len", "log", "log10", "log1p", "log2", "log_matrix_determinant",
+    "log_softmax", "logaddexp", "logaddexp2", "logcumsumexp", "logdet", "logical_and",
+    "logical_not", "logical_or", "logical_xor", "logit", "logsigmoid", "logspace", "logsumexp",
+    "lp_pool1d", "lp_pool2d", "lrn", "lt", "make_range", "make_tuple", "margin_ranking_loss",
+    "masked_fill", "masked_select", "matmul", "matrix_band_part", "matrix_determinant",
+    "matrix_norm", "matrix_power", "matrix_solve", "max", "max_pool2d", "max_pool3d",
+    "max_unpool1d", "max_unpool2d", "max_unpool3d", "maximum", "mean", "median", "meshgrid", "min",
+    "minimum", "mirror_pad", "mish", "mixed_precision_cast", "mm", "move_to", "moveaxis", "movedim",
+    "mse_loss", "msort", "mul", "multi_margin_loss", "multilabel_soft_margin_loss", "multinomial",
+    "multiply", "mv", "nan_to_num", "nanmean", "nanmedian", "nanquantile", "nansum", "narrow", "ne",
+    "neg", "negative", "nll_loss", "nonzero", "norm", "normal", "not_equal", "numel", "one_hot",
+    "ones", "ones_like", "outer", "pad", "partial", "pdist", "permute", "pixel_shuffle",
+    "pixel_unshuffle", "positive", "pow", "pows", "prelu", "print_", "prod", "quantile", "rad2deg",
+    "rand", "rand_like", "randint", "randint_like", "randn", "randn_like", "random_categorical",
+    "randperm", "range", "rank", "ravel", "reciprocal", "reduce_max", "reduce_mean", "reduce_min",
+    "reduce_sum", "relu", "relu6", "remainder", "renorm", "repeat_elements", "repeat_interleave",
+    "reshape", "reverse", "reverse_sequence", "rms_norm", "roll", "rot90", "round", "row_stack",
+    "rrelu", "rsqrt", "same_type_shape", "scalar_add", "scalar_cast", "scalar_div",
+    "scalar_floordiv", "scalar_mod", "scalar_mul", "scalar_pow", "scalar_sub", "scalar_to_array",
+    "scalar_to_tensor", "scatter", "scatter_add", "scatter_div", "scatter_max", "scatter_min",
+    "scatter_mul", "scatter_nd", "scatter_nd_add", "scatter_nd_div", "scatter_nd_max",
+    "scatter_nd_min", "scatter_nd_mul", "scatter_nd_sub", "scatter_nd_update", "scatter_sub",
+    "scatter_update", "searchsorted", "select", "select_scatter", "selu", "sequence_mask", "sgn",
+    "shape", "shape_mul", "shuffle", "sigmoid", "sign", "signbit", "silu", "sin", "sinc", "sinh",
+    "size", "slice", "slice_scatter", "slogdet", "smooth_l1_loss", "soft_margin_loss",
+    "soft_shrink", "softmax", "softmin", "softplus", "softshrink", "softsign", "sort", "split",
+    "sqrt", "square", "squeeze", "stack", "standard_laplace", "standard_normal", "std", "std_mean",
+    "stop_gradient", "strided_slice", "sub", "subtract", "sum", "swapaxes", "swapdims", "swiglu",
+    "t", "take", "tan", "tanh", "tanhshrink", "tensor_add", "tensor_div", "tensor_dot",
+    "tensor_exp", "tensor_expm1", "tensor_floordiv", "tensor_ge", "tensor_gt", "tensor_le",
+    "tensor_lt", "tensor_mod", "tensor_mul", "tensor_pow", "tensor_scatter_add",
+    "tensor_scatter_div", "tensor_scatter_elements", "tensor_scatter_max", "tensor_scatter_min",
+    "tensor_scatter_mul", "tensor_scatter_sub", "tensor_scatter_update", "tensor_slice",
+    "tensor_split", "tensor_sub", "threshold", "tile", "top_k", "topk", "trace", "transpose",
+    "trapz", "tril", "tril_indices", "triplet_margin_loss", "triu", "triu_indices", "true_divide",
+    "trunc", "truncate_div", "truncate_mod", "tuple_div", "tuple_getitem", "tuple_len",
+    "tuple_reversed", "tuple_to_array", "type_as", "unbind", "unfold", "uniform", "unique",
+    "unique_consecutive", "unique_with_pad", "unsorted_segment_max", "unsorted_segment_min",
+    "unsorted_segment_prod", "unsorted_segment_sum", "unsqueeze", "unstack", "upsample",
+    "value_and_grad", "vander", "var", "var_mean", "vecdot", "vector_norm", "view_as", "vjp",
+    "vmap", "vsplit", "vstack", "where", "xdivy", "xlogy", "zeros", "zeros_like"
 ]  # fmt: skip

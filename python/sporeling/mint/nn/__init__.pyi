@@ -181,7 +181,7 @@ class LogSigmoid(_Applying):
     def __init__(self) -> None: ...
 
 class LogSoftmax(_Applying):
-    """`log(softmax(input, dim))`. `dim` is by default 0 for one or three axes, and else 1."""
+    """`log(softmax(input, dim))`, without overflow."""
     def __init__(self, dim: Any = None) -> None: ...
 
 class MSELoss(_Applying):
@@ -267,7 +267,7 @@ class SoftMarginLoss(_Applying):
     def __init__(self, reduction: Any = "mean") -> None: ...
 
 class Softmax(_Applying):
-    """`exp(input)`, scaled to sum to 1 along `dim`, by default the last axis."""
+    """`exp(input)`, scaled to sum to 1 along `dim`: by default 0 for one or three axes, else 1."""
     def __init__(self, dim: Any = None) -> None: ...
 
 class Softshrink(_Applying):

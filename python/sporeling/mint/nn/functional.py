@@ -112,13 +112,13 @@ def _class_axis(input: Tensor, dim: int | None) -> int:
 
 @public
 def softmax(input: Tensor, dim: int | None = None, dtype: object = None) -> Tensor:
-    """`exp(input)`, scaled to sum to 1 along `dim`, by default the last axis."""
-    return engine.softmax(converted(input, dtype), -1 if dim is None else dim)
+    """`exp(input)`, scaled to sum to 1 along `dim`: by default 0 for one or three axes, else 1."""
+    return engine.softmax(converted(input, dtype), _class_axis(input, dim))
 
 
 @public
 def log_softmax(input: Tensor, dim: int | None = None, *, dtype: object = None) -> Tensor:
-    """`log(softmax(input, dim))`. `dim` is by default 0 for one or three axes, and else 1."""
+    """`log(softmax(input, dim))`, without overflow."""
     return engine.log_softmax(converted(input, dtype), _class_axis(input, dim))
 
 

@@ -180,7 +180,7 @@ def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`input @ weight.T + bias`."""
 
 def log_softmax(input: Tensor, dim: int | None = None, *, dtype: object = None) -> Tensor:
-    """`log(softmax(input, dim))`. `dim` is by default 0 for one or three axes, and else 1."""
+    """`log(softmax(input, dim))`, without overflow."""
 
 def max_pool2d(
     input: Tensor,
@@ -230,7 +230,7 @@ def smooth_l1_loss(
     """Half the squared difference over `beta` within `beta`, and beyond it a straight line."""
 
 def softmax(input: Tensor, dim: int | None = None, dtype: object = None) -> Tensor:
-    """`exp(input)`, scaled to sum to 1 along `dim`, by default the last axis."""
+    """`exp(input)`, scaled to sum to 1 along `dim`: by default 0 for one or three axes, else 1."""
 
 def threshold(input: Tensor, threshold: float, value: float, inplace: bool = False) -> Tensor:
     """`input` where it is above `threshold`, else `value`."""

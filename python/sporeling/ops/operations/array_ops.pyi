@@ -206,6 +206,36 @@ class IndexFill(Primitive):
     def __init__(self) -> None: ...
     def __call__(self, x: Tensor, axis: int, index: Tensor, value: Tensor | float) -> Tensor: ...
 
+class InplaceAdd(Primitive):
+    """Despite the name, a copy of `x` whose rows `indices` are increased by `v`.
+
+    Call it as `InplaceAdd(...)(x, v)`.
+    """
+
+    indices: Tensor | int | Sequence[int]
+    def __init__(self, indices: Tensor | int | Sequence[int]) -> None: ...
+    def __call__(self, x: Tensor, v: Tensor) -> Tensor: ...
+
+class InplaceSub(Primitive):
+    """Despite the name, a copy of `x` whose rows `indices` are decreased by `v`.
+
+    Call it as `InplaceSub(...)(x, v)`.
+    """
+
+    indices: Tensor | int | Sequence[int]
+    def __init__(self, indices: Tensor | int | Sequence[int]) -> None: ...
+    def __call__(self, x: Tensor, v: Tensor) -> Tensor: ...
+
+class InplaceUpdate(Primitive):
+    """Despite the name, a copy of `x` whose rows `indices` are replaced by `v`.
+
+    Call it as `InplaceUpdate(...)(x, v)`.
+    """
+
+    indices: Tensor | int | Sequence[int]
+    def __init__(self, indices: Tensor | int | Sequence[int]) -> None: ...
+    def __call__(self, x: Tensor, v: Tensor) -> Tensor: ...
+
 class InvertPermutation(Primitive):
     """For a tuple that orders the ints from 0 on, the place of each.
 
@@ -667,6 +697,18 @@ class Split(Primitive):
     def __init__(self, axis: int = 0, output_num: int = 1) -> None: ...
     def __call__(self, input_x: Tensor) -> tuple[Tensor, ...]: ...
 
+class SplitV(Primitive):
+    """`num_split` pieces of the listed sizes along `split_dim`. One may be -1, for the rest.
+
+    Call it as `SplitV(...)(input_x)`.
+    """
+
+    size_splits: Sequence[int]
+    split_dim: int
+    num_split: int
+    def __init__(self, size_splits: Sequence[int], split_dim: int, num_split: int) -> None: ...
+    def __call__(self, input_x: Tensor) -> tuple[Tensor, ...]: ...
+
 class Squeeze(Primitive):
     """A view without the axes of size 1: all of them, or those among `axis`.
 
@@ -890,6 +932,14 @@ class Unique(Primitive):
     def __init__(self) -> None: ...
     def __call__(self, input: Tensor) -> tuple[Tensor, ...]: ...
 
+class UniqueWithPad(Primitive):
+    """`unique` of a vector, with `pad_num` after the distinct elements up to the input's length.
+
+    Call it as `UniqueWithPad(...)(x, pad_num)`.
+    """
+    def __init__(self) -> None: ...
+    def __call__(self, x: Tensor, pad_num: int) -> tuple[Tensor, Tensor]: ...
+
 class Unpack(Primitive):
     """The slices along `axis`, each without that axis. There must be `num`, if it is given.
 
@@ -960,18 +1010,19 @@ class ZerosLike(Primitive):
 __all__ = [
     "BroadcastTo", "Cast", "Concat", "DType", "DepthToSpace", "Diag", "DiagPart", "DynamicShape",
     "EmbeddingLookup", "ExpandDims", "Eye", "Fill", "FillDiagonal", "FillV2", "Flatten", "Gather",
-    "GatherD", "GatherNd", "GatherV2", "Identity", "IndexAdd", "IndexFill", "InvertPermutation",
-    "LinSpace", "LogSpace", "MaskedFill", "MaskedScatter", "MaskedSelect", "MatrixBandPart",
-    "Meshgrid", "NonZero", "OneHot", "Ones", "OnesLike", "Pack", "Range", "Rank", "Reshape",
-    "ReverseSequence", "ReverseV2", "Roll", "ScalarToArray", "ScalarToTensor", "ScatterAdd",
-    "ScatterDiv", "ScatterMax", "ScatterMin", "ScatterMul", "ScatterNd", "ScatterNdAdd",
-    "ScatterNdDiv", "ScatterNdMax", "ScatterNdMin", "ScatterNdMul", "ScatterNdSub",
-    "ScatterNdUpdate", "ScatterSub", "ScatterUpdate", "SegmentMax", "SegmentMean", "SegmentMin",
-    "SegmentProd", "SegmentSum", "Select", "Shape", "Size", "Slice", "Sort", "SpaceToDepth",
-    "SparseGatherV2", "Split", "Squeeze", "Stack", "StopGradient", "StridedSlice",
-    "TensorScatterAdd", "TensorScatterDiv", "TensorScatterElements", "TensorScatterMax",
-    "TensorScatterMin", "TensorScatterMul", "TensorScatterSub", "TensorScatterUpdate",
-    "TensorShape", "Tile", "TopK", "Trace", "Transpose", "Tril", "TrilIndices", "Triu",
-    "TriuIndices", "TupleToArray", "Unique", "Unpack", "UnsortedSegmentMax", "UnsortedSegmentMin",
-    "UnsortedSegmentProd", "UnsortedSegmentSum", "Unstack", "Zeros", "ZerosLike"
+    "GatherD", "GatherNd", "GatherV2", "Identity", "IndexAdd", "IndexFill", "InplaceAdd",
+    "InplaceSub", "InplaceUpdate", "InvertPermutation", "LinSpace", "LogSpace", "MaskedFill",
+    "MaskedScatter", "MaskedSelect", "MatrixBandPart", "Meshgrid", "NonZero", "OneHot", "Ones",
+    "OnesLike", "Pack", "Range", "Rank", "Reshape", "ReverseSequence", "ReverseV2", "Roll",
+    "ScalarToArray", "ScalarToTensor", "ScatterAdd", "ScatterDiv", "ScatterMax", "ScatterMin",
+    "ScatterMul", "ScatterNd", "ScatterNdAdd", "ScatterNdDiv", "ScatterNdMax", "ScatterNdMin",
+    "ScatterNdMul", "ScatterNdSub", "ScatterNdUpdate", "ScatterSub", "ScatterUpdate", "SegmentMax",
+    "SegmentMean", "SegmentMin", "SegmentProd", "SegmentSum", "Select", "Shape", "Size", "Slice",
+    "Sort", "SpaceToDepth", "SparseGatherV2", "Split", "SplitV", "Squeeze", "Stack", "StopGradient",
+    "StridedSlice", "TensorScatterAdd", "TensorScatterDiv", "TensorScatterElements",
+    "TensorScatterMax", "TensorScatterMin", "TensorScatterMul", "TensorScatterSub",
+    "TensorScatterUpdate", "TensorShape", "Tile", "TopK", "Trace", "Transpose", "Tril",
+    "TrilIndices", "Triu", "TriuIndices", "TupleToArray", "Unique", "UniqueWithPad", "Unpack",
+    "UnsortedSegmentMax", "UnsortedSegmentMin", "UnsortedSegmentProd", "UnsortedSegmentSum",
+    "Unstack", "Zeros", "ZerosLike"
 ]  # fmt: skip

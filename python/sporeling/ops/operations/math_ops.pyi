@@ -430,6 +430,14 @@ class Expm1(Primitive):
     def __init__(self) -> None: ...
     def __call__(self, input: Tensor | float | Sequence[Any]) -> Tensor: ...
 
+class FloatStatus(Primitive):
+    """A float32 vector of one element: 1 if `x` holds an infinity or NaN, else 0.
+
+    Call it as `FloatStatus(...)(x)`.
+    """
+    def __init__(self) -> None: ...
+    def __call__(self, x: Tensor) -> Tensor: ...
+
 class Floor(Primitive):
     """Each element rounded down.
 
@@ -1150,9 +1158,9 @@ __all__ = [
     "Atan", "Atan2", "Atanh", "BatchMatMul", "BitwiseAnd", "BitwiseOr", "BitwiseXor", "Bucketize",
     "Cdist", "Ceil", "Cholesky", "Cos", "Cosh", "Cross", "CumProd", "CumSum", "Cummax", "Cummin",
     "Digamma", "Div", "DivNoNan", "Einsum", "Eps", "Equal", "EqualCount", "Erf", "Erfc", "Erfinv",
-    "Exp", "Expm1", "Floor", "FloorDiv", "FloorMod", "Fmax", "Fmin", "Gcd", "Ger", "Greater",
-    "GreaterEqual", "Heaviside", "Hypot", "Inv", "Invert", "IsClose", "IsFinite", "IsInf", "IsNan",
-    "Lcm", "LeftShift", "Lerp", "Less", "LessEqual", "Lgamma", "Log", "Log1p",
+    "Exp", "Expm1", "FloatStatus", "Floor", "FloorDiv", "FloorMod", "Fmax", "Fmin", "Gcd", "Ger",
+    "Greater", "GreaterEqual", "Heaviside", "Hypot", "Inv", "Invert", "IsClose", "IsFinite",
+    "IsInf", "IsNan", "Lcm", "LeftShift", "Lerp", "Less", "LessEqual", "Lgamma", "Log", "Log1p",
     "LogMatrixDeterminant", "LogicalAnd", "LogicalNot", "LogicalOr", "LogicalXor", "Logit",
     "LpNorm", "MatMul", "MatrixDeterminant", "MatrixInverse", "MatrixPower", "MatrixSolve",
     "Maximum", "Minimum", "Mod", "Mul", "MulNoNan", "NanToNum", "Neg", "NotEqual", "Pdist", "Pow",
