@@ -7,6 +7,7 @@ pub mod checkpoint;
 pub mod cifar;
 pub mod dump;
 pub mod idx;
+mod line;
 pub mod mindrecord;
 pub mod model;
 pub mod npy;

@@ -8,6 +8,7 @@ use crc32fast::Hasher;
 use devices::{DType, Shape, TensorType};
 use prost::Message;
 
+use crate::line::{Line, whole};
 use crate::unpack::invalid;
 
 const MAGIC: &[u8; 16] = b"\x89SPORELING-MODEL";
@@ -35,6 +36,12 @@ pub struct Graph {
     /// JSON that says how Python nests the inputs and the results. It may be empty.
     #[prost(string, tag = "6")]
     pub signature: String,
+    /// None, or the graph at two values of a size of its inputs. See [`Graph::towards`].
+    #[prost(message, repeated, tag = "7")]
+    pub samples: Vec<Graph>,
+    /// In a sample, that value.
+    #[prost(uint64, tag = "8")]
+    pub size: u64,
 }
 
 #[derive(Clone, PartialEq, Message)]
@@ -91,6 +98,47 @@ impl Graph {
 
     pub fn from_bytes(bytes: &[u8]) -> io::Result<Self> {
         Self::decode(bytes).map_err(|_| invalid("its graph is damaged"))
+    }
+
+    /// This sample at `size`, where each number lies on the line through its own and `other`'s.
+    pub fn towards(&self, other: &Self, size: u64) -> Option<Self> {
+        let sizes = [self.size, other.size].map(u64::cast_signed);
+        let at = |own: i64, other: i64| Line::through(sizes, [own, other])?.at(size.cast_signed());
+        let mut graph = Self { size, ..self.clone() };
+        for (own, other) in graph.inputs.iter_mut().zip(&other.inputs) {
+            for (own, other) in own.shape.iter_mut().zip(&other.shape) {
+                *own = at(own.cast_signed(), other.cast_signed())?.try_into().ok()?;
+            }
+        }
+        for (own, other) in graph.nodes.iter_mut().zip(&other.nodes) {
+            for (own, other) in own.attributes.iter_mut().zip(&other.attributes) {
+                for (own, &other) in own.ints.iter_mut().zip(&other.ints) {
+                    *own = at(*own, other)?;
+                }
+                for (own, &other) in own.floats.iter_mut().zip(&other.floats) {
+                    if own.to_bits() != other.to_bits() {
+                        *own = at(whole(*own)?, whole(other)?)? as f64;
+                    }
+                }
+            }
+        }
+        Some(graph)
+    }
+
+    /// The value that `inputs` have for the size in which `samples` differ.
+    pub fn free_size(samples: &[Self], inputs: &[Declared]) -> Option<u64> {
+        let [first, second, ..] = samples else { return None };
+        let shapes = first.inputs.iter().zip(&second.inputs).zip(inputs);
+        let mut sizes =
+            shapes.flat_map(|((a, b), own)| a.shape.iter().zip(&b.shape).zip(&own.shape));
+        sizes.find(|((a, b), _)| a != b).map(|(_, &size)| size)
+    }
+
+    /// The graph for other inputs than its own, if its samples give one.
+    pub fn for_inputs(&self, inputs: &[Declared]) -> Option<Self> {
+        let size = Self::free_size(&self.samples, inputs).filter(|_| self.inputs != inputs)?;
+        let graph = self.samples[0].towards(&self.samples[1], size)?;
+        Some(Self { tensors: self.tensors.clone(), ..graph })
     }
 }
 

@@ -20,14 +20,19 @@ def export(
     output_names: Sequence[str] | None = None,
     export_params: bool = True,
     keep_initializers_as_inputs: bool = False,
-    dynamic_axes: object = None,
+    dynamic_axes: _export.DynamicAxes | None = None,
 ) -> None:
     """As `sporeling.export` with `file_format="ONNX"`."""
     if not export_params:
         raise _checks.unsupported("export", "export_params", export_params)
     if keep_initializers_as_inputs:
         raise _checks.unsupported("export", "keep_initializers_as_inputs", True)
-    if dynamic_axes:
-        raise _checks.unsupported("export", "dynamic_axes", dynamic_axes)
-    names = {"input_names": input_names, "output_names": output_names}
-    _export.export(net, *inputs, file_name=file_name, file_format="ONNX", **names)
+    _export.export(
+        net,
+        *inputs,
+        file_name=file_name,
+        file_format="ONNX",
+        input_names=input_names,
+        output_names=output_names,
+        dynamic_axes=dynamic_axes,
+    )

@@ -5,6 +5,8 @@ from collections import defaultdict
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+_DTYPES = {1: np.float32, 7: np.int64}
+
 
 def _varint(data, at):
     value = shift = 0
@@ -39,7 +41,11 @@ def _conv(x, weight, group, **window):
 
 _OPERATORS = {
     "Add": np.add,
+    "Cast": lambda x, to: x.astype(_DTYPES[to[0]]),
     "Conv": _conv,
+    "Gather": np.take,
+    "Mul": np.multiply,
+    "Shape": lambda x: np.array(x.shape),
     "Gemm": lambda a, b, **flags: (
         (a.T if flags["transA"][0] else a) @ (b.T if flags["transB"][0] else b)
     ),
@@ -57,7 +63,7 @@ def run(path, **inputs):
     assert [fields(declared)[1][0].decode() for declared in graph[11]] == [*inputs]
     values = {name.encode(): array for name, array in inputs.items()}
     for tensor in map(fields, graph[5]):
-        dtype = {1: np.float32, 7: np.int64}[tensor[2][0]]
+        dtype = _DTYPES[tensor[2][0]]
         values[tensor[8][0]] = np.frombuffer(tensor[9][0], dtype).reshape(tensor[1])
     for node in map(fields, graph[1]):
         attributes = {each[1][0].decode(): each[3] or each[8] for each in map(fields, node[5])}

@@ -65,6 +65,54 @@ def test_a_loaded_network_is_fine_tuned_as_the_original_is(is_training, reloaded
     assert_allclose(values(loaded)[name][1], values(net)[name][1], atol=1e-5)
 
 
+@pytest.mark.parametrize("exported", [1, 4])
+def test_a_loaded_network_takes_batches_of_any_size(exported, reloaded, images):
+    net = small_net()
+
+    def function(x, labels):
+        return net(x)[::-1] / len(x), ops.cross_entropy(net(x), labels)
+
+    labels = Tensor([0, 1, 2, 0])
+    loaded = reloaded(function, images[:exported], labels[:exported])
+    for size in 1, 2, 3:
+        batch = images[:size], labels[:size]
+        for found, expected in zip(loaded(*batch), function(*batch), strict=True):
+            assert_allclose(found.asnumpy(), expected.asnumpy(), atol=1e-6, strict=True)
+    with pytest.raises(ValueError, match="was exported as"):
+        loaded(images[:3], labels[:2])
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: sum(row for row in x),
+        lambda x: x if len(x) < 1000 else -x,
+        lambda x: x if len(x) != 4 else -x,
+        lambda x: x * Tensor([1, 1 / len(x)]),
+        lambda x: x * len(x) ** 2,
+        lambda x: x.reshape(8),
+        lambda x: (x, len(x)),
+    ],
+)
+def test_a_network_that_depends_on_its_batch_size_keeps_that_size(function, reloaded):
+    x = ops.ones((4, 2))
+    loaded = reloaded(function, x)
+    assert repr(loaded(x)) == repr(function(x))
+    with pytest.raises(ValueError, match=r"exported as Float32\[4, 2\]"):
+        loaded(x[:3])
+
+
+def test_trying_other_batch_sizes_leaves_no_trace(reloaded):
+    sizes, masks = [], {}
+
+    def function(x):
+        sizes.append(len(x))
+        return x * masks.setdefault("mask", ops.ones(len(x)))
+
+    assert reloaded(function, ops.ones(2))(ops.ones(2)).tolist() == [1, 1]
+    assert sizes == [2] and masks["mask"].tolist() == [1, 1]
+
+
 def test_a_whole_training_step_can_be_exported(reloaded, images):
     step, labels = training_step(small_net().set_train()), Tensor([0, 1, 2, 0])
     assert_trains_alike(step, reloaded(step, images, labels), images, labels)

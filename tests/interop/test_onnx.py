@@ -24,20 +24,25 @@ def test_lenet_s_file_gives_our_outputs_under_the_given_names(rng, tmp_path):
     net, x = lenet(), rng.normal(size=(2, 1, 32, 32)).astype(np.float32)
     names = {"input_names": ["image"], "output_names": ["logits"]}
     ms.onnx.export(net, Tensor(x), file_name=tmp_path / "lenet", **names)
-    found = onnx_reader.run(tmp_path / "lenet.onnx", image=x)
-    assert_allclose(found["logits"], net(Tensor(x)).asnumpy(), atol=1e-5, strict=True)
+    free = {"image": {0: "batch"}, "logits": {0: "batch"}}
+    ms.onnx.export(net, Tensor(x[:1]), file_name=tmp_path / "free", dynamic_axes=free, **names)
+    for name in "lenet.onnx", "free.onnx":
+        found = onnx_reader.run(tmp_path / name, image=x)
+        assert_allclose(found["logits"], net(Tensor(x)).asnumpy(), atol=1e-5, strict=True)
 
 
 @pytest.mark.parametrize(
     ("net", "message"),
     [
         (lambda x: ops.atan2(x, x), r"(?s)'Atan2' has no form in ONNX.*test_onnx.py:\d+: .*atan2"),
+        (lambda x: sum(row for row in x), "'rows' cannot be dynamic"),
         (nn.BatchNorm1d(2).set_train(), r"(?s)writes to '.*mean'.*set_train\(False\)"),
     ],
 )
 def test_what_onnx_cannot_hold_is_refused_by_name(net, message, tmp_path):
+    free = {"input": {0: "rows"}}
     with pytest.raises(RuntimeError, match=message):
-        ms.export(net, ops.ones((3, 2)), file_name=tmp_path / "net", file_format="ONNX")
+        ms.onnx.export(net, ops.ones((3, 2)), file_name=tmp_path / "net", dynamic_axes=free)
     assert [*tmp_path.iterdir()] == []
 
 
@@ -46,7 +51,8 @@ def test_what_onnx_cannot_hold_is_refused_by_name(net, message, tmp_path):
     [
         ({"input_names": ["a", "b"]}, ValueError, "1 inputs, but 2 are named"),
         ({"input_names": ["a"], "output_names": ["a"]}, ValueError, "'a' is empty, or given twice"),
-        ({"dynamic_axes": {"input": [0]}}, NotImplementedError, "dynamic_axes"),
+        ({"dynamic_axes": {"input": [0, -1]}}, NotImplementedError, "exactly one size"),
+        ({"dynamic_axes": {"inpt": [0]}}, ValueError, "Did you mean 'input'"),
     ],
 )
 def test_options_that_cannot_be_honoured_are_refused(options, error, message, tmp_path):
@@ -85,6 +91,10 @@ def test_onnx_runtime_gives_our_outputs(rng, tmp_path):
         path, inputs = tmp_path / f"{name}.onnx", [*map(Tensor, arrays)]
         ms.export(net, *inputs, file_name=path, file_format="ONNX")
         jobs[path], expected[path] = arrays, net(*inputs).asnumpy()
+        axis, free = int(name in ("transformer", "lstm")), path.with_stem(f"{name}-free")
+        ms.onnx.export(net, *inputs, file_name=free, dynamic_axes={"input": [axis]})
+        jobs[free] = [np.concatenate([x, x[::-1]], axis) for x in arrays]
+        expected[free] = net(*map(Tensor, jobs[free])).asnumpy()
     for path, found in run_in_onnx_runtime(jobs, tmp_path).items():
         assert not isinstance(found, str), found
         assert_allclose(found[0], expected[path], rtol=1e-4, atol=1e-4, err_msg=path.name)

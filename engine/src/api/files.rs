@@ -68,9 +68,6 @@ pub fn export<const N: usize, const M: usize>(
     closure: impl FnOnce([&Tensor; N]) -> Result<[Tensor; M]>,
 ) -> Result<()> {
     let (path, runtime) = (path.as_ref(), Runtime::of(inputs)?);
-    if !path.extension().is_some_and(|extension| extension == "onnx" || extension == "mindir") {
-        bail!(Value, "'{}' must end in .onnx or .mindir", path.display());
-    }
     let (session, inputs) = (runtime.session(), runtime.raws(inputs)?);
     let stand_ins = runtime.adopt(Recorder::open(session, inputs.clone(), Purpose::Export)?);
     let mut open = Open(runtime, Some(Recorder::current(session)?));
@@ -107,9 +104,9 @@ impl Model {
     /// Runs it on inputs of the types that it was exported with. It can be differentiated and
     /// compiled as any other operators can.
     pub fn call(&self, inputs: &[&Tensor]) -> Result<Vec<Tensor>> {
-        let Loaded { runnable, tensors, .. } = &self.loaded;
+        let Loaded { graph, tensors } = &self.loaded;
         let inputs = self.runtime.raws(inputs.iter().copied())?;
-        Ok(self.runtime.adopt(runnable.run(self.runtime.session(), &inputs, tensors)?))
+        Ok(self.runtime.adopt(export::run(self.runtime.session(), graph, &inputs, tensors)?))
     }
 
     /// The parameters that are to be trained. A write to one changes the model.

@@ -3,9 +3,9 @@
 use std::io;
 use std::path::Path;
 
-use devices::{DType, Device, ErrorKind, Result, TensorType, bail};
+use devices::{DType, Device, ErrorKind, Result, TensorType, bail, error};
 use eager::{Session, Stream, Tensor};
-use formats::model::{Graph, Node, Reader};
+use formats::model::{Declared, Graph, Node, Reader};
 use ops::{Op, Operator};
 
 use super::operators::{BAR, KEY, STOP, from_node, parse};
@@ -14,13 +14,12 @@ use crate::recording::{Action, Leaf, Live, Place, Recording};
 
 pub struct Loaded {
     pub graph: Graph,
-    pub runnable: Runnable,
     /// One for each of the graph's. Those of parameters have their names.
     pub tensors: Vec<Tensor>,
 }
 
 /// A graph whose every node has been checked.
-pub struct Runnable {
+struct Runnable {
     /// Its arguments are the inputs, then the tensors.
     recording: Recording,
     inputs: usize,
@@ -35,7 +34,7 @@ pub fn load(session: &Session, path: &Path) -> Result<Loaded> {
     let file = session.runtime().files().open(path).map_err(|e| e.with_kind(ErrorKind::Value))?;
     let failed = |cause| failed("load", path)(cause).with_kind(ErrorKind::Runtime);
     let (mut reader, graph) = Reader::open(file).map_err(failed)?;
-    let runnable = Runnable::of(&graph).map_err(failed)?;
+    Runnable::of(&graph).map_err(failed)?;
     let mut tensors = Vec::new();
     for declared in &graph.tensors {
         session.runtime().host().check_interrupt()?;
@@ -51,7 +50,22 @@ pub fn load(session: &Session, path: &Path) -> Result<Loaded> {
         tensors.push(tensor);
     }
     reader.finish().map_err(failed)?;
-    Ok(Loaded { graph, runnable, tensors })
+    Ok(Loaded { graph, tensors })
+}
+
+/// The operators go through the dispatcher, so they can be differentiated, compiled and sharded.
+pub fn run(
+    session: &Session,
+    graph: &Graph,
+    inputs: &[Tensor],
+    tensors: &[Tensor],
+) -> Result<Vec<Tensor>> {
+    let given: Vec<_> = inputs.iter().map(|x| Declared::of(&x.ty())).collect();
+    let fitted = graph.for_inputs(&given).filter(|fitted| fitted.inputs == given);
+    let runnable = fitted.and_then(|fitted| Runnable::of(&fitted).ok());
+    let runnable = runnable.map_or_else(|| Runnable::of(graph), Ok);
+    let runnable = runnable.map_err(|cause| error!(Runtime, "the model cannot run: {cause}"))?;
+    runnable.run(session, inputs, tensors)
 }
 
 fn unsound(what: String) -> io::Error {
@@ -62,7 +76,7 @@ fn unsound(what: String) -> io::Error {
 }
 
 impl Runnable {
-    pub fn of(graph: &Graph) -> io::Result<Self> {
+    fn of(graph: &Graph) -> io::Result<Self> {
         let mut recording = Recording::default();
         for (at, declared) in graph.inputs.iter().chain(&graph.tensors).enumerate() {
             recording.push(Action::Take(Leaf::Argument(at)), Vec::new(), [declared.ty()?], None);
@@ -85,13 +99,7 @@ impl Runnable {
         Ok(Self { recording, inputs, tensors: stored.len() })
     }
 
-    /// Its operators go through the dispatcher, so it can be differentiated, compiled and sharded.
-    pub fn run(
-        &self,
-        session: &Session,
-        inputs: &[Tensor],
-        tensors: &[Tensor],
-    ) -> Result<Vec<Tensor>> {
+    fn run(&self, session: &Session, inputs: &[Tensor], tensors: &[Tensor]) -> Result<Vec<Tensor>> {
         let Self { recording, .. } = self;
         if (inputs.len(), tensors.len()) != (self.inputs, self.tensors) {
             bail!(Type, "the model takes {} tensors, not {}", self.inputs, inputs.len());

@@ -41,6 +41,7 @@ pub fn describe(
         results: results.iter().map(number).collect(),
         writes: writes.chunks(2).map(update).collect(),
         signature: details.signature.into(),
+        ..Graph::default()
     };
     Ok((graph, tensors.into_iter().map(|(_, value)| value).collect()))
 }

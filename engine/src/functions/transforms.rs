@@ -11,16 +11,21 @@ use formats::model::Graph;
 use ops::Typed;
 
 use super::{Function, function};
-use crate::export::{self, Details, Loaded, Runnable};
+use crate::export::{self, Details, Format, Loaded, Sketch};
 use crate::recording::{Purpose, Recorder, play_batched};
 use crate::{Arg, Call};
+
+const EXPORTED: &str =
+    "results file_name signature frozen input_names output_names sketches sizes size_name";
 
 pub const FUNCTIONS: &[Function] = &[
     function("open_batch", "batches", |c| open(c, Purpose::Batch)),
     function("open_export", "inputs", |c| open(c, Purpose::Export)),
+    function("open_sketch", "inputs", |c| open(c, Purpose::Sketch)),
     function("drop_recording", "", drop_recording),
     function("vmap", "results size", vmap),
-    function("export", "results file_name signature frozen input_names output_names", export),
+    function("export", EXPORTED, export),
+    function("sketch", EXPORTED, sketch),
     function("load", "file_name", load),
     function("run_model", "graph inputs tensors", |c| {
         run_model(c).map_err(|error| error.or_in_operator("GraphCell"))
@@ -74,26 +79,55 @@ fn names<'a>(c: &'a Call, at: usize) -> Result<Vec<&'a str>> {
     c.args[at].items().iter().map(name).collect()
 }
 
-fn export(c: &Call) -> Result<Arg> {
-    let recorder = Recorder::current(c.session)?;
-    let recording = recorder.close(c.session, &c.tensors(0)?)?;
-    let details = Details {
+fn bytes_in(c: &Call, tensor: &Tensor) -> Result<Vec<u8>> {
+    // They are no input of a trace, so they are read unseen.
+    let bytes = tensor.peek();
+    if bytes.dtype() != DType::UInt8 {
+        bail!(Type, "a graph is a tensor of bytes, not {}", bytes.ty());
+    }
+    export::bytes_of(c.session, &bytes)
+}
+
+/// Every binding can hold and copy a tensor.
+fn give_bytes(c: &Call, bytes: &[u8]) -> Result<Arg> {
+    c.give(c.session.value(c.session.machine().array(&[bytes.len()], bytes)?))
+}
+
+/// `sizes` has the free size of each sketch, then that of the recording.
+fn details<'a>(c: &'a Call) -> Result<Details<'a>> {
+    let sizes = c.shape(7)?;
+    let sketch = |(tensor, &size)| Ok(Sketch { size, bytes: bytes_in(c, tensor)? });
+    Ok(Details {
         signature: c.text(2)?,
         frozen: c.tensors(3)?,
         input_names: names(c, 4)?,
         output_names: names(c, 5)?,
-    };
+        sketches: c.tensors(6)?.into_iter().zip(&sizes).map(sketch).collect::<Result<_>>()?,
+        free_size: (c.text(8)?, sizes.last().copied().unwrap_or(0)),
+    })
+}
+
+fn export(c: &Call) -> Result<Arg> {
+    let recorder = Recorder::current(c.session)?;
+    let recording = recorder.close(c.session, &c.tensors(0)?)?;
     let path = Path::new(c.text(1)?);
-    export::export(c.session, &recording, recorder.arguments(), path, &details)?;
+    export::export(c.session, &recording, recorder.arguments(), path, &details(c)?)?;
     Ok(Arg::None)
 }
 
-/// Gives the graph as a tensor of bytes, which every binding can hold and copy; its signature; and
-/// for each of its tensors the value, the name and whether it is trained.
+/// As `export`, but it gives a sketch for a later call, or `None`, and writes nothing.
+fn sketch(c: &Call) -> Result<Arg> {
+    let recorder = Recorder::current(c.session)?;
+    let recording = recorder.close(c.session, &c.tensors(0)?)?;
+    let (format, details) = (Format::of(Path::new(c.text(1)?))?, details(c)?);
+    let bytes = export::sketch(c.session, &recording, recorder.arguments(), format, &details)?;
+    bytes.map_or(Ok(Arg::None), |bytes| give_bytes(c, &bytes))
+}
+
+/// Gives the graph, its signature, and for each tensor the value, the name and whether it is trained.
 fn load(c: &Call) -> Result<Arg> {
     let Loaded { graph, tensors, .. } = export::load(c.session, Path::new(c.text(0)?))?;
-    let bytes = graph.to_bytes();
-    let bytes = c.give(c.session.value(c.session.machine().array(&[bytes.len()], &bytes)?))?;
+    let bytes = give_bytes(c, &graph.to_bytes())?;
     let entries = graph.tensors.into_iter().zip(tensors).map(|(declared, tensor)| {
         let trainable = Arg::Scalar(Scalar::Bool(declared.trainable));
         Arg::List(vec![Arg::Tensor(tensor), Arg::Text(declared.name), trainable])
@@ -102,13 +136,7 @@ fn load(c: &Call) -> Result<Arg> {
 }
 
 fn run_model(c: &Call) -> Result<Arg> {
-    // The graph is no input of a trace, so it is read unseen.
-    let bytes = c.tensor(0)?.peek();
-    if bytes.dtype() != DType::UInt8 {
-        bail!(Type, "'graph' must come from load, but is {}", bytes.ty());
-    }
-    let runnable = Graph::from_bytes(&export::bytes_of(c.session, &bytes)?)
-        .and_then(|graph| Runnable::of(&graph))
-        .map_err(|cause| error!(Runtime, "the model cannot run: {cause}"))?;
-    runnable.run(c.session, &owned(c, 1)?, &owned(c, 2)?).map(listed)
+    let graph = Graph::from_bytes(&bytes_in(c, c.tensor(0)?)?);
+    let graph = graph.map_err(|cause| error!(Runtime, "the model cannot run: {cause}"))?;
+    export::run(c.session, &graph, &owned(c, 1)?, &owned(c, 2)?).map(listed)
 }

@@ -25,6 +25,8 @@ pub enum Purpose {
     Batch,
     /// The recording outlives the parameters' present values.
     Export,
+    /// As `Export`, for arguments of which only the types mean anything.
+    Sketch,
 }
 
 pub struct Recorder {
@@ -71,13 +73,13 @@ impl Recorder {
         if arguments.iter().any(|x| x.ty().rank() < leading) {
             bail!(Value, "a 0-d tensor has no rows");
         }
-        if let (Some(tracer), Purpose::Export) = (session.tracer(), purpose) {
+        if let (Some(tracer), Purpose::Export | Purpose::Sketch) = (session.tracer(), purpose) {
             tracer.abandon(session, "exports a model")?;
         }
         let runtime = session.runtime().clone();
         let recorder = Rc::new(Self {
             id: runtime.next_id(),
-            tape: (session.is_recording() || purpose == Purpose::Export).then(Tape::default),
+            tape: (session.is_recording() || purpose != Purpose::Batch).then(Tape::default),
             outer: session.tracer(),
             outer_tapes: session.suspend_tapes().into(),
             state: RefCell::default(),
@@ -146,7 +148,7 @@ impl Recorder {
         }
         let state = self.state.borrow();
         let has_value = |place: Place| match self.purpose {
-            Purpose::Batch => !state.varies[place],
+            Purpose::Batch | Purpose::Sketch => !state.varies[place],
             Purpose::Export => !state.varies[place] || !results.contains(&place),
         };
         let kept = state.slots.iter().filter_map(Weak::upgrade);
@@ -215,7 +217,7 @@ impl Recorder {
         if self.own_slot(&value).is_some() || !is_outside {
             return None;
         }
-        let varies = is_parameter && self.purpose == Purpose::Export;
+        let varies = is_parameter && self.purpose != Purpose::Batch;
         let now = self.leaf(Leaf::Tensor(root.clone()), root.ty(), value.device(), varies);
         let held = Held { first: self.place_of(&now), now: now.clone(), is_written: false };
         self.state.borrow_mut().held.insert(root.address(), held);
@@ -308,7 +310,7 @@ impl Tracer for Recorder {
         let mut place = self.place_of(value);
         match (custom, self.purpose) {
             (Some(_), Purpose::Batch) => drop(self.obstruct("has a custom gradient")),
-            (Some(sources @ [_, ..]), Purpose::Export) => {
+            (Some(sources @ [_, ..]), _) => {
                 let inputs = [place].into_iter().chain(sources.iter().map(|x| self.place_of(x)));
                 let (inputs, ty) = (inputs.collect(), value.ty().clone());
                 place = self.state.borrow_mut().push(Action::Bar, inputs, [ty], None);

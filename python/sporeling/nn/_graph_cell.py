@@ -14,7 +14,7 @@ from sporeling.nn.cell import Cell
 
 
 class GraphCell(Cell):
-    """Runs a graph from `load`, compiled, on inputs of the shapes that it was exported with.
+    """Runs a graph from `load`, compiled, on inputs like those that it was exported with.
 
     It has parameters of its own, which can be trained. `params_init` gives some of them other
     first values, by name.

@@ -1,5 +1,7 @@
 //! The part of ONNX's schema that a writer of plain graphs needs. Tags are those of `onnx.proto`.
 
+mod sizes;
+
 use std::collections::HashSet;
 use std::io::{self, Write};
 
@@ -13,7 +15,7 @@ const IR_VERSION: i64 = 8;
 /// Protobuf's readers refuse a longer message.
 const MOST_BYTES: usize = i32::MAX as usize;
 
-#[derive(Message)]
+#[derive(PartialEq, Message)]
 struct Model {
     #[prost(int64, tag = "1")]
     ir_version: i64,
@@ -27,13 +29,13 @@ struct Model {
     opset_import: Vec<OperatorSet>,
 }
 
-#[derive(Message)]
+#[derive(PartialEq, Message)]
 struct OperatorSet {
     #[prost(int64, tag = "2")]
     version: i64,
 }
 
-#[derive(Message)]
+#[derive(PartialEq, Message)]
 pub struct Graph {
     #[prost(message, repeated, tag = "1")]
     pub nodes: Vec<Node>,
@@ -47,7 +49,7 @@ pub struct Graph {
     pub outputs: Vec<ValueInfo>,
 }
 
-#[derive(Message)]
+#[derive(PartialEq, Message)]
 pub struct Node {
     #[prost(string, repeated, tag = "1")]
     pub inputs: Vec<String>,
@@ -62,7 +64,7 @@ pub struct Node {
 }
 
 /// A reader tells an absent field from a zero, so the single values are optional.
-#[derive(Message)]
+#[derive(PartialEq, Message)]
 pub struct Attribute {
     #[prost(string, tag = "1")]
     name: String,
@@ -78,7 +80,7 @@ pub struct Attribute {
     kind: i32,
 }
 
-#[derive(Message)]
+#[derive(PartialEq, Message)]
 pub struct Tensor {
     #[prost(int64, repeated, packed = "false", tag = "1")]
     dims: Vec<i64>,
@@ -90,7 +92,7 @@ pub struct Tensor {
     raw_data: Option<Vec<u8>>,
 }
 
-#[derive(Message)]
+#[derive(PartialEq, Message)]
 pub struct ValueInfo {
     #[prost(string, tag = "1")]
     name: String,
@@ -98,13 +100,13 @@ pub struct ValueInfo {
     ty: Option<Type>,
 }
 
-#[derive(Message)]
+#[derive(PartialEq, Message)]
 struct Type {
     #[prost(message, optional, tag = "1")]
     tensor: Option<TypeOfTensor>,
 }
 
-#[derive(Message)]
+#[derive(PartialEq, Message)]
 struct TypeOfTensor {
     #[prost(int32, tag = "1")]
     element: i32,
@@ -112,16 +114,18 @@ struct TypeOfTensor {
     shape: Option<Dimensions>,
 }
 
-#[derive(Message)]
+#[derive(PartialEq, Message)]
 struct Dimensions {
     #[prost(message, repeated, tag = "1")]
     all: Vec<Dimension>,
 }
 
-#[derive(Message)]
+#[derive(PartialEq, Message)]
 struct Dimension {
     #[prost(int64, optional, tag = "1")]
     size: Option<i64>,
+    #[prost(string, optional, tag = "2")]
+    name: Option<String>,
 }
 
 /// ONNX's number for an element type.
@@ -179,15 +183,19 @@ impl Tensor {
 
 impl ValueInfo {
     pub fn new(name: String, ty: &TensorType) -> Self {
-        let all = ty.shape.iter().map(|&size| Dimension { size: Some(size as i64) }).collect();
+        let all = ty
+            .shape
+            .iter()
+            .map(|&size| Dimension { size: Some(size as i64), name: None })
+            .collect();
         let tensor = TypeOfTensor { element: type_code(ty.dtype), shape: Some(Dimensions { all }) };
         Self { name, ty: Some(Type { tensor: Some(tensor) }) }
     }
 }
 
 impl Graph {
-    /// Writes a whole model, without the nodes and initializers that no output depends on.
-    pub fn write(mut self, out: &mut dyn Write) -> io::Result<()> {
+    /// Drops the nodes and initializers that no output depends on.
+    fn prune(&mut self) {
         let mut live: HashSet<String> = self.outputs.iter().map(|y| y.name.clone()).collect();
         self.nodes.reverse();
         self.nodes.retain(|node| {
@@ -197,6 +205,11 @@ impl Graph {
         });
         self.nodes.reverse();
         self.initializers.retain(|tensor| live.contains(&tensor.name));
+    }
+
+    /// Writes a whole model.
+    pub fn write(mut self, out: &mut dyn Write) -> io::Result<()> {
+        self.prune();
         let model = Model {
             ir_version: IR_VERSION,
             producer_name: "Sporeling".into(),
