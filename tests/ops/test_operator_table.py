@@ -93,7 +93,7 @@ def test_second_derivative_agrees_with_finite_differences(case, mode, rng):
     assert_matches(leaves(second), curvature, tolerance=1e-5)
 
 
-@each(CASES)
+@each_in_depth(CASES)
 def test_four_ranks_give_the_value_of_one_device(case, rng):
     inputs = tensors(case.arrays(rng))
     expected = case.operator()(*inputs)

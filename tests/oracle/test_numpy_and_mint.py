@@ -28,6 +28,9 @@ def evaluated(expression, rng, wrap, **modules):
 
 
 @pytest.mark.parametrize("expression", [e for e in lines("".join(TABLES)) if "unique" not in e])
+@pytest.mark.parametrize(
+    "mode", [lambda f: f, pytest.param(ms.jit, marks=pytest.mark.slow)], ids=["eager", "graph"]
+)
 def test_numpy_function_gives_the_values_of_numpy(expression, mode):
     function, inputs = evaluated(expression, np.random.default_rng(0), np.asarray, mnp=NUMPY)
     wanted = function(*inputs)

@@ -159,7 +159,9 @@ def _paired(operator: str, x: Tensor, y: Tensor, axes: Sequence[Any], batch: int
 def tensor_dot(x1: Tensor, x2: Tensor, axes: Any) -> Tensor:
     """Sums over two lists of axes, or over the last `axes` of `x1` and the first of `x2`."""
     if is_integer(axes):
-        count = _checks.integer("tensor_dot", "axes", axes, 0)
+        count = _checks.integer(
+            "tensor_dot", "axes", axes, 0, checked_tensor("tensor_dot", x1).ndim
+        )
         axes = [*range(-count, 0)], [*range(count)]
     return _paired("tensor_dot", x1, x2, axes)
 
