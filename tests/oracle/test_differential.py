@@ -4,6 +4,7 @@ import os
 import pickle
 import subprocess
 import sys
+from functools import cache
 
 import differential
 import numpy as np
@@ -14,24 +15,28 @@ ROWS = differential.rows()
 
 pytestmark = [
     pytest.mark.slow,
+    pytest.mark.timeout(900),
     pytest.mark.skipif(not MINDSPORE, reason="MINDSPORE_PYTHON is not set"),
 ]
 
 
 @pytest.fixture(scope="module")
-def records(request, tmp_path_factory):
-    """Ours and MindSpore's, from one process each, for the families that were selected."""
-    selected = [item for item in request.session.items if item.module is request.module]
-    families = sorted({item.callspec.params["key"].rpartition("-")[0] for item in selected})
+def records(tmp_path_factory):
+    """Gives a family's records, ours and MindSpore's, or why a process failed.
 
-    def run(*command):
-        folder = tmp_path_factory.mktemp("records")
-        arguments = [*command, differential.__file__, "records.pickle", *families]
+    Each family has processes of its own, so that a crash or a changed context stays within it.
+    """
+
+    def run(family, *command):
+        folder = tmp_path_factory.mktemp(family)
+        arguments = [*command, differential.__file__, "records.pickle", family]
         finished = subprocess.run(arguments, capture_output=True, text=True, cwd=folder)
-        assert finished.returncode == 0, finished.stderr[-3000:]
+        if finished.returncode:
+            return finished.stderr[-3000:]
         return pickle.loads((folder / "records.pickle").read_bytes())
 
-    return run(sys.executable, "-m", "sporeling", "run"), run(MINDSPORE)
+    ours = sys.executable, "-m", "sporeling", "run"
+    return cache(lambda family: (run(family, *ours), run(family, MINDSPORE)))
 
 
 def assert_same(found, wanted, tolerance, where="record"):
@@ -54,7 +59,10 @@ def assert_same(found, wanted, tolerance, where="record"):
 
 @pytest.mark.parametrize("key", ROWS, ids=lambda key: f"{key} {ROWS[key]}")
 def test_row_agrees_with_mindspore(key, records):
-    row, (found, wanted) = ROWS[key], (side[key] for side in records)
+    sides = records(key.rpartition("-")[0])
+    for side in sides:
+        assert isinstance(side, dict), side
+    row, (found, wanted) = ROWS[key], (side[key] for side in sides)
     assert not isinstance(found, Exception), found
     if row.differs:
         with pytest.raises(AssertionError):
