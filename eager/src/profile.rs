@@ -181,9 +181,7 @@ impl Session {
 
     fn copies_so_far(&self) -> [u64; 2] {
         let routes = self.machine().traffic().into_values();
-        routes.fold([0; 2], |[copies, bytes], route| {
-            [copies + route.copies as u64, bytes + route.bytes as u64]
-        })
+        routes.fold([0; 2], |[copies, bytes], route| [copies + route.copies, bytes + route.bytes])
     }
 }
 

@@ -175,7 +175,7 @@ unsafe fn strip<const STEP: usize>(
     unsafe {
         match a.shape[0] {
             ..=2 => tiles::<2, STEP>(a, panels, out, adds),
-            ..=4 => tiles::<4, STEP>(a, panels, out, adds),
+            3..=4 => tiles::<4, STEP>(a, panels, out, adds),
             _ => tiles::<ROWS, STEP>(a, panels, out, adds),
         }
     }

@@ -152,5 +152,5 @@ fn append(recording: &mut Recording, node: &Node) -> Option<()> {
         }
     };
     let fits = types.len() == node.outputs as usize && types.iter().all(|y| y.check_size().is_ok());
-    fits.then(|| drop(recording.push(action, inputs, types, None)))
+    fits.then(|| _ = recording.push(action, inputs, types, None))
 }

@@ -72,6 +72,7 @@ pub struct Task {
     frees: Vec<(Slot, u64)>,
 }
 
+#[allow(clippy::large_enum_variant, reason = "nearly every task is a plan")]
 enum Work {
     Plan { lowered: Graph, plan: Plan },
     Updates(Vec<Update>),
