@@ -212,8 +212,9 @@ ROWS = [
         run, "ds.NumpySlicesDataset([[0.5], [3]], shuffle=False)", differs="A column has one type"
     ),
     Value(records, 1, "ds.MindDataset({}, shuffle=False)"),
-    Value(records, 2, "ds.MindDataset({}, ['name', 'ids'], shuffle=False)"),
-    Value(records, 2, "ds.MindDataset([{}], ['label'], shuffle=False)"),
+    Value(records, 1, "ds.MindDataset([{}], ['name', 'ids'], shuffle=False)"),
+    # Which rows MindSpore deals to which shard varies from run to run.
+    Value(records, 2, "sorted(int(n) for (n,) in ds.MindDataset({}, ['label']))"),
     Value(records, 1, "ds.MindDataset({}, ['label'], shuffle=False, num_shards=2, shard_id=1)"),
     Value(records, 1, "[*mindrecord.FileReader({}).get_next()]"),
     Value(

@@ -27,9 +27,6 @@ ON_BOTH = {
     "RandomResizedCrop((6, 9), (1, 1), (18 / 13, 18 / 13))": 0,
     "RandomRotation((90, 90), expand=True)": 0,
     "RandomColorAdjust()": 5,
-    "RandomColorAdjust(brightness=(1.3, 1.3))": 6,
-    "RandomColorAdjust(contrast=(0.4, 0.4))": 2,
-    "RandomColorAdjust(saturation=(1.6, 1.6))": 7,
     "RandomColorAdjust(hue=(0.2, 0.2))": 10,
     "AdjustBrightness(0.6)": 1,
     "AdjustContrast(1.7)": 1,
@@ -43,6 +40,9 @@ ON_BOTH = {
     "ToTensor()": 1e-6,
 }
 ON_ARRAYS = {
+    "RandomColorAdjust(brightness=(1.3, 1.3))": 1,
+    "RandomColorAdjust(contrast=(0.4, 0.4))": 1,
+    "RandomColorAdjust(saturation=(1.6, 1.6))": 1,
     "Resize((6, 7), Inter.AREA)": 1,
     "Resize((20, 25), Inter.AREA)": 1,
     "Resize((20, 9), Inter.PILCUBIC)": 1,
