@@ -152,6 +152,12 @@ def test_loss_subclass_with_weights(mode):
         (lambda: nn.Dense(2, 3)(ms.ops.ones((4, 5))), ValueError, r"\(4, 5\)"),
         (lambda: nn.Dense(2, 3)(ms.ops.ones((2, 2, 4))), ValueError, "MatMul"),
         (lambda: nn.Dense(2, 3)(np.ones((4, 2), np.float32)), TypeError, "ndarray"),
+        (lambda: nn.AdaptiveMaxPool1d(2**31)(ms.ops.ones((1, 1, 4))), ValueError, "output_size"),
+        (
+            lambda: ms.ops.interpolate(ms.ops.ones((1, 1, 4)), 2**31, None, "linear"),
+            ValueError,
+            "size",
+        ),
         (lambda: nn.MSELoss("average"), ValueError, "reduction"),
         (lambda: nn.MSELoss()(Tensor(1.0), 1.0), TypeError, "labels"),
     ],

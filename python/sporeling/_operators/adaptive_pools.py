@@ -17,6 +17,8 @@ from sporeling.common.dtype import int32, int64
 table = Table()
 
 Sizes = int | Sequence[int | None]
+# Where each output along an axis comes from is listed in Python.
+_LONGEST = 2**24
 
 
 @table.row(function="adaptive_avg_pool1d")
@@ -88,7 +90,9 @@ def for_each(owner: str, name: str, value: Any, count: int) -> Sequence[Any]:
 def plane_sizes(owner: str, name: str, value: object, planes: Sequence[int]) -> list[int]:
     value = value.tolist() if isinstance(value, Tensor) else value
     pairs = zip(for_each(owner, name, value, len(planes)), planes, strict=True)
-    return [old if new is None else _checks.integer(owner, name, new, 1) for new, old in pairs]
+    return [
+        old if new is None else _checks.integer(owner, name, new, 1, _LONGEST) for new, old in pairs
+    ]
 
 
 def _largest(x: Tensor, sizes: list[int], index_type: object) -> Any:
