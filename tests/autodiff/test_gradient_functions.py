@@ -197,6 +197,24 @@ def test_bprop_with_several_outputs_and_a_bare_result(mode):
     assert float(mode(ms.grad(lambda x: fork(x)[0] * 10))(Tensor(1.0))) == 30
 
 
+def test_bprop_reads_its_inputs_as_they_were_at_the_call(mode):
+    class Cube(nn.Cell):
+        def construct(self, x):
+            return x**3
+
+        def bprop(self, x, out, dout):
+            return 3 * x * x * dout
+
+    def overwritten(x):
+        x = x * 1
+        y = Cube()(x)
+        x.add_(10)
+        return y
+
+    assert float(mode(ms.grad(overwritten))(Tensor(2.0))) == 12
+    assert float(mode(ms.grad(ms.grad(overwritten)))(Tensor(3.0))) == 18
+
+
 def test_bprop_reaches_internal_params(mode):
     class Custom(Product):
         def __init__(self):

@@ -69,6 +69,7 @@ class World:
         self.dtype = rng.choice([np.float64, np.float64, np.float32])
         self.specials = rng.choice([[], [], [0.0, -0.0], [np.nan, np.inf, -np.inf, 0.0]])
         self.arguments = rng.choices(ARGUMENTS, [12, 2, 2, 1, 1, 1, 1, 1], k=2)
+        self.broadcast = None
         self.numbers, self.compiled, self.compiles = np.random.default_rng(seed), [], compiles
         rows, columns, dtype = self.rows, self.columns, Tensor(self.dtype(0)).dtype
         kept = self.new()
@@ -123,7 +124,7 @@ class World:
         exec(DRIVERS[driver], self.names, local)
         self.function = local["result"]
 
-    def call(self, seed):
+    def call(self, seed, broadcast=None):
         """All that one call shows, by name."""
         x, y, i, scale = self.next_arguments().values()
         self.watched = [x, y, *self.state]
@@ -139,8 +140,10 @@ class World:
         seen = {"structure": flatten(result, results), "results": values(results)}
         seen |= {"state": values(self.watched), "draw": values([ops.rand(1)])}
         # A write to each result shows what it shares its elements with.
-        for number, tensor in enumerate(results):
-            if tensor.size and 0 not in tensor.strides and number % 2:
+        # A graph may make a broadcast result contiguous, so eager mode says which those are.
+        self.broadcast = broadcast or [0 in tensor.strides for tensor in results]
+        for number, (tensor, is_broadcast) in enumerate(zip(results, self.broadcast, strict=False)):
+            if tensor.size and not is_broadcast and number % 2:
                 tensor[(0,) * tensor.ndim] = number
         return seen | {"printed": printed.getvalue(), "sharing": values(results + self.watched)}
 
@@ -188,7 +191,8 @@ def check(seed):
     tolerance = 1e-2 if tolerance and "float16" in source else tolerance
     counts = Counter(programs=1, calls=CALLS)
     for call in range(CALLS):
-        expected, found = eager.call(seed + call), graph.call(seed + call)
+        expected = eager.call(seed + call)
+        found = graph.call(seed + call, eager.broadcast)
         where = f"seed {seed}, {driver}, call {call}, with {eager.arguments}:\n{source}"
         for name in expected:
             is_same = name in found and agree(expected[name], found[name], tolerance)

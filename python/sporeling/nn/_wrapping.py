@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from sporeling import _native
 from sporeling._compile_trace import refuse_replay
 from sporeling._native import DType, Function, Tensor
+from sporeling._snapshot import snapshot
 from sporeling._structure import map_tensors, tensors_in
 
 if TYPE_CHECKING:
@@ -120,7 +121,7 @@ def _run_with_gradient(cell: Cell, args: _Arguments, kwargs: dict[str, Any]) -> 
         bound.apply_defaults()
         args = bound.args
     weights: list[Tensor] = [*cell.internal_params]
-    backward = partial(_call_bprop, cell, args, weights, output)
+    backward = partial(_call_bprop, cell, snapshot(args), weights, snapshot(output))
     sources = [*tensors_in(args), *weights]
     if not sources:
         return map_tensors(lambda outputs: [*map(_stop_gradient, outputs)], output)

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from sporeling import _glue, _native, _state
 from sporeling._native import Tensor
 from sporeling._operators import engine
+from sporeling._snapshot import snapshot
 from sporeling._structure import map_tensors, tensors_in
 from sporeling.common.dtype import get_py_obj_dtype
 from sporeling.ops.primitive import Primitive
@@ -125,7 +126,7 @@ class PrimitiveWithInfer(Primitive):
         sources = tensors_in(args)
         if not sources or not _native.is_recording():
             return output
-        backward = partial(self._backward, args, output)
+        backward = partial(self._backward, snapshot(args), snapshot(output))
         return map_tensors(lambda made: _native.custom_gradient(sources, made, backward), output)
 
     def _compute(self, *args: Any, **kwargs: Any) -> Any:
