@@ -1,7 +1,7 @@
 """Packs Python code for the browser. It runs in Pyodide, since bytecode suits only one Python.
 
 Compiling source is most of Pyodide's start, so modules that a session loads come with bytecode.
-Outside the standard library they keep their source too, for tracebacks and `inspect`.
+Only NumPy's keep their source too, since tracebacks show its lines and not ours.
 """
 
 import importlib
@@ -21,6 +21,8 @@ USUAL_MODULES = """
 """.split()  # noqa: SIM905
 # NumPy's own tests, and what serves only compilers and type checkers.
 UNUSED_FOLDERS = {"tests", "f2py", "include", "_examples", "_pyinstaller"}
+# Few visits load these, and source is a third of the size of bytecode.
+RARE_FOLDERS = {"_cli", "experimental", "mindrecord", "mint", "numpy", "text"}
 UNUSED_SUFFIXES = {".pyi", ".a", ".pxd", ".ini", ".pc"}
 
 Entries = Iterator[tuple[str, bytes]]
@@ -39,9 +41,10 @@ def pack_libraries(wheel: str, folder: str) -> None:
 
 def pack_package(source: str, target: str) -> None:
     entries = (
-        entry
+        (f"{name}c", _bytecode(contents, f"{SITE}/{name}"))
+        if RARE_FOLDERS.isdisjoint(Path(name).parts)
+        else (name, contents)
         for name, contents in _read(source)
-        for entry in _installed(name, contents, name.endswith(".py"))
     )
     _write(target, entries)
 
@@ -84,4 +87,4 @@ def _read(path: str) -> Entries:
 def _write(path: str, entries: Entries) -> None:
     with zipfile.ZipFile(path, "w") as archive:
         for name, contents in entries:
-            archive.writestr(zipfile.ZipInfo(name), contents, zipfile.ZIP_DEFLATED)
+            archive.writestr(zipfile.ZipInfo(name), contents, zipfile.ZIP_DEFLATED, 9)
