@@ -135,6 +135,14 @@ def test_each_version_is_built_once_and_dropped_when_long_unused(tools, monkeypa
     assert [folder.exists() for folder in (first, second, third)] == [True, False, True]
 
 
+def test_cargo_accepts_the_carried_manifests(tmp_path):
+    sources.mirror(sources.read(), tmp_path)
+    command = ["cargo", "metadata", "--no-deps", "--offline", "--format-version=1"]
+    done = subprocess.run(command, cwd=tmp_path, env=toolchain.environment(), capture_output=True)
+    assert done.returncode == 0, done.stderr.decode()
+    assert b'"name":"sporeling-engine"' in done.stdout
+
+
 def test_the_wheel_carries_what_a_build_reads():
     settings = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["maturin"]
     found = [
