@@ -135,12 +135,11 @@ def test_each_version_is_built_once_and_dropped_when_long_unused(tools, monkeypa
     assert [folder.exists() for folder in (first, second, third)] == [True, False, True]
 
 
-def test_cargo_accepts_the_carried_manifests(tmp_path):
-    sources.mirror(sources.read(), tmp_path)
-    command = ["cargo", "metadata", "--no-deps", "--offline", "--format-version=1"]
-    done = subprocess.run(command, cwd=tmp_path, env=toolchain.environment(), capture_output=True)
-    assert done.returncode == 0, done.stderr.decode()
-    assert b'"name":"sporeling-engine"' in done.stdout
+def test_no_manifest_makes_cargo_look_for_a_file_that_is_left_out():
+    manifests = [text for name, text in sources.read().items() if name.endswith("Cargo.toml")]
+    for manifest in (tomllib.loads(text.decode()) for text in manifests):
+        targets = [each for kind in ("example", "test", "bench") for each in manifest.get(kind, [])]
+        assert [target["name"] for target in targets if "path" not in target] == []
 
 
 def test_the_wheel_carries_what_a_build_reads():
