@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Collection, Iterable
 from math import inf
 from numbers import Integral, Real
@@ -57,6 +58,19 @@ def number(
         raise wrong_type(owner, name, "a number", value)
     _in_range(owner, name, float(value), low, high, exclusive=exclusive)
     return float(value)
+
+
+def positive_or_all(owner: str, name: str, value: object) -> int:
+    """A count, in which -1 stands for no limit."""
+    if (count := integer(owner, name, value, -1)) == 0:
+        raise ValueError(f"For '{owner}', '{name}' must be -1 or positive, but got 0.")
+    return count
+
+
+def path(owner: str, name: str, value: object) -> str:
+    if not isinstance(value, str | os.PathLike):
+        raise wrong_type(owner, name, "a path", value)
+    return os.fsdecode(value)
 
 
 def choice(owner: str, name: str, value: _T, choices: Collection[_T]) -> _T:

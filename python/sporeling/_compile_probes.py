@@ -9,8 +9,9 @@ from operator import is_, length_hint
 from types import CellType, GeneratorType
 from typing import Any, Protocol, cast
 
+from sporeling._glue import is_array
 from sporeling._native import Tensor
-from sporeling._structure import is_array, tensors_in, value_key
+from sporeling._structure import tensors_in, value_key
 
 _UNBOUND = object()
 

@@ -32,9 +32,10 @@ from sporeling._compile_probes import (
     Source,
     Variable,
 )
+from sporeling._glue import is_array
 from sporeling._native import Tensor
 from sporeling._processes import whole_shape
-from sporeling._structure import is_array, value_key
+from sporeling._structure import value_key
 
 _STATE_OF = "the state of "
 _SIMPLE = frozenset({bool, int, type(None)})

@@ -29,7 +29,7 @@ PARALLEL_MODES = (
     "auto_parallel",
 )
 MAX_RANKS = 4096
-_FUSION_MEGABYTES = 64
+FUSION_MEGABYTES = 64
 _LARGEST = 1e300  # JSON has no infinity.
 
 
@@ -80,11 +80,9 @@ def _entries(**keys: Key) -> Key:
 
 
 def _file(owner: str, name: str, value: object) -> object:
-    if not isinstance(value, str | os.PathLike):
-        raise _checks.wrong_type(owner, name, "a path", value)
-    if os.path.isdir(value):
-        raise ValueError(f"For '{owner}', '{name}' must be a file, but {value} is a folder.")
-    return os.fspath(value)
+    if os.path.isdir(path := _checks.path(owner, name, value)):
+        raise ValueError(f"For '{owner}', '{name}' must be a file, but {path} is a folder.")
+    return path
 
 
 def _save_graphs(owner: str, name: str, value: object) -> object:
@@ -92,9 +90,7 @@ def _save_graphs(owner: str, name: str, value: object) -> object:
 
 
 def _folder(owner: str, name: str, value: object) -> object:
-    if not isinstance(value, str | os.PathLike):
-        raise _checks.wrong_type(owner, name, "a path", value)
-    path = os.path.abspath(value)
+    path = os.path.abspath(_checks.path(owner, name, value))
     if os.path.exists(path) and not os.path.isdir(path):
         raise ValueError(f"For '{owner}', '{name}' must be a folder, but {path} is a file.")
     return path
@@ -138,7 +134,7 @@ def _fusion_rule(owner: str, collective: str, rule: object) -> dict[str, object]
     if mode not in modes:
         raise KeyError(f"For '{owner}', the 'mode' of '{collective}' must be one of {modes}.")
     if mode == "auto":
-        return {"mode": mode, "config": _FUSION_MEGABYTES}
+        return {"mode": mode, "config": FUSION_MEGABYTES}
     if "config" not in given:
         raise KeyError(f"For '{owner}', the mode {mode!r} of '{collective}' needs a 'config'.")
     if mode == "index":
@@ -229,7 +225,7 @@ PARALLEL = {
     ),
     "group_ckpt_save_file": Key("", _file),
     "all_reduce_fusion_config": Key([], _fusion_indices),
-    "comm_fusion": Key({"allreduce": {"mode": "auto", "config": _FUSION_MEGABYTES}}, _comm_fusion),
+    "comm_fusion": Key({"allreduce": {"mode": "auto", "config": FUSION_MEGABYTES}}, _comm_fusion),
     # Refused: each would have to change what happens.
     "force_fp32_communication": _only(_typed(False)),
     "auto_pipeline": _only(_typed(False)),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING, Any, Self
 
-from sporeling import _display, _services, _state
+from sporeling import _checks, _display, _services, _state
 from sporeling._compile_files import write_atomically
 from sporeling._scopes import Scopes
 
@@ -45,8 +45,7 @@ class Profile:
         """The costliest `rows` by `"operator"`, `"cell"` or `"line"`; with None, all of them."""
         from sporeling._display import profile
 
-        if by not in GROUPINGS:
-            raise ValueError(f"For 'table', 'by' must be one of {GROUPINGS}, not {by!r}.")
+        _checks.choice("table", "by", by, GROUPINGS)
         if rows is not None and (not isinstance(rows, int) or rows < 1):
             raise ValueError(f"For 'table', 'rows' must be a positive int or None, not {rows!r}.")
         return profile.text(self.to_dict(), [by], rows)

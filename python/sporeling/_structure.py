@@ -7,6 +7,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from sporeling._glue import is_array
 from sporeling._native import DType, Tensor
 
 Structure = Any
@@ -31,11 +32,6 @@ class Static:
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Static) and self._key == other._key
-
-
-def is_array(value: object) -> bool:
-    numpy = sys.modules.get("numpy")
-    return numpy is not None and isinstance(value, numpy.ndarray)
 
 
 def value_key(value: Any) -> tuple[object, ...] | None:

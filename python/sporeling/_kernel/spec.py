@@ -5,6 +5,8 @@ import os
 import sys
 from pathlib import Path
 
+from sporeling._compile_files import write_atomically
+
 _LOGO = """\
 <svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 64 64" width="64" height="64">
 <path d="M25 34h14l3 20a10 6 0 0 1-20 0z" fill="#d9b98c"/>
@@ -26,8 +28,8 @@ def install(prefix: str | None) -> Path:
         "metadata": {"debugger": False},
     }
     folder.mkdir(parents=True, exist_ok=True)
-    _write(folder / "logo-svg.svg", _LOGO)
-    _write(folder / "kernel.json", json.dumps(spec, indent=2) + "\n")
+    write_atomically(str(folder / "logo-svg.svg"), _LOGO.encode())
+    write_atomically(str(folder / "kernel.json"), json.dumps(spec, indent=2).encode() + b"\n")
     return folder
 
 
@@ -37,12 +39,3 @@ def _users_data_folder() -> Path:
     if sys.platform == "darwin":
         return Path.home() / "Library" / "Jupyter"
     return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share", "jupyter")
-
-
-def _write(path: Path, text: str) -> None:
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        draft.write_text(text, encoding="utf-8")
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)

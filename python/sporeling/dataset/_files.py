@@ -1,4 +1,4 @@
-"""Sources that read well-known files. They find the files here, and the engine parses them."""
+"""Sources that read well-known files. The engine parses MNIST's and CIFAR-10's."""
 
 from __future__ import annotations
 
@@ -85,9 +85,7 @@ class _LabelledImages(Table):
 
 
 def existing_folder(owner: str, dataset_dir: str | os.PathLike[str]) -> str:
-    if not isinstance(dataset_dir, str | os.PathLike):
-        raise _checks.wrong_type(owner, "dataset_dir", "a path", dataset_dir)
-    folder = os.path.abspath(os.path.expanduser(dataset_dir))
+    folder = os.path.abspath(os.path.expanduser(_checks.path(owner, "dataset_dir", dataset_dir)))
     if not os.path.isdir(folder):
         raise ValueError(f"For '{owner}', there is no folder '{folder}'.")
     return folder

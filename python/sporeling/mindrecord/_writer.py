@@ -33,8 +33,7 @@ class FileWriter:
     def __init__(
         self, file_name: str | os.PathLike[str], shard_num: int = 1, overwrite: bool = False
     ) -> None:
-        if not isinstance(file_name, str | os.PathLike):
-            raise _checks.wrong_type(_OWNER, "file_name", "a path", file_name)
+        file_name = _checks.path(_OWNER, "file_name", file_name)
         count = _checks.integer(_OWNER, "shard_num", shard_num, 1, 1000)
         path, digits = os.path.abspath(os.path.expanduser(file_name)), len(str(count - 1))
         self._paths = [path] if count == 1 else [f"{path}{at:0{digits}}" for at in range(count)]

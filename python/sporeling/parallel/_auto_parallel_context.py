@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from sporeling import _checks, context
+from sporeling import _checks, _context_keys, context
 from sporeling.parallel import _accessors
 
 _set_auto_parallel_context = context.set_auto_parallel_context
@@ -34,14 +34,14 @@ class _AutoParallelContext(_accessors.Accessors):
         return _get_auto_parallel_context("all_reduce_fusion_config")
 
     def set_fusion_threshold_mb(
-        self, fusion_threshold: int = 64, comm_type: str = "allreduce"
+        self, fusion_threshold: int = _context_keys.FUSION_MEGABYTES, comm_type: str = "allreduce"
     ) -> None:
         rule = {"mode": "size", "config": fusion_threshold}
         _set_auto_parallel_context(comm_fusion={comm_type: rule})
 
     def fusion_threshold_mb(self) -> Any:
         rule = self.get_comm_fusion()["allreduce"]
-        return 64 if rule["mode"] == "index" else rule["config"]
+        return _context_keys.FUSION_MEGABYTES if rule["mode"] == "index" else rule["config"]
 
     def get_grad_accumulation_shard(self) -> Any:
         return self.get_parallel_optimizer_config()["gradient_accumulation_shard"]
@@ -54,9 +54,7 @@ _CONTEXT = _AutoParallelContext(
     context._parallel,
     _set_auto_parallel_context,
     strategy_search_mode="search_mode",
-    auto_parallel_search_mode="search_mode",
-    mirror_mean="gradients_mean",
-    cast_before_mirror="gradient_fp32_sync",
+    **_context_keys.OLD_PARALLEL_NAMES,
 )
 
 

@@ -74,9 +74,7 @@ def _refuse_options(owner: str, options: dict[str, Any]) -> None:
 
 
 def _path(owner: str, name: object) -> str:
-    if not isinstance(name, str | os.PathLike):
-        raise _checks.wrong_type(owner, "file_name", "a str or a path", name)
-    path = os.fsdecode(name)
+    path = _checks.path(owner, "file_name", name)
     if os.path.basename(path) in ("", ".", "..", *_EXTENSIONS.values()):
         raise ValueError(f"For '{owner}', 'file_name' must name a file, but got {path!r}.")
     return path

@@ -38,7 +38,7 @@ def build_searched_strategy(strategy_filename: _Path) -> dict[str, _SavedLayout]
     """By name, each parameter's layout in a file that `strategy_ckpt_save_file` named."""
     import json
 
-    path = _path("build_searched_strategy", "strategy_filename", strategy_filename)
+    path = _checks.path("build_searched_strategy", "strategy_filename", strategy_filename)
     items = json.loads(_services.call("read_strategy_file", path))["parallel_layout_item"]
     if not items:
         raise ValueError(f"The strategy file '{path}' holds no layout of a parameter.")
@@ -52,7 +52,7 @@ def build_searched_strategy(strategy_filename: _Path) -> dict[str, _SavedLayout]
 
 def restore_group_info_list(group_info_file_name: _Path) -> list[int]:
     """From a `group_ckpt_save_file`, the ranks that hold the same slices as its writer."""
-    path = _path("restore_group_info_list", "group_info_file_name", group_info_file_name)
+    path = _checks.path("restore_group_info_list", "group_info_file_name", group_info_file_name)
     return list(_services.call("read_group_file", path))
 
 
@@ -161,9 +161,3 @@ def _cut_again(blocks: list[Block], step: int, size: int) -> list[Block]:
         seen[block] += 1
         finer.append((block[0] * count + place, *block[1:]))
     return finer
-
-
-def _path(owner: str, name: str, value: object) -> str:
-    if not isinstance(value, str | os.PathLike):
-        raise _checks.wrong_type(owner, name, "a str or a path", value)
-    return os.fsdecode(value)

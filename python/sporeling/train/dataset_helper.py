@@ -57,8 +57,7 @@ class DatasetHelper:
     ) -> None:
         owner = "DatasetHelper"
         sinks = _checks.instance(owner, "dataset_sink_mode", dataset_sink_mode, bool)
-        if _checks.integer(owner, "sink_size", sink_size, -1) == 0:
-            raise ValueError(f"For '{owner}', 'sink_size' must be -1 or positive, but got 0.")
+        _checks.positive_or_all(owner, "sink_size", sink_size)
         self._dataset, feed = dataset, Feed(owner, "dataset", dataset, -1)
         self._count = sink_size if sinks and sink_size > 0 else feed.size
         self._rows = _endless(feed)

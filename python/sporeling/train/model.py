@@ -11,7 +11,7 @@ from sporeling import _checks, _native, _state, context
 from sporeling._native import Tensor
 from sporeling._structure import flatten, rebuild, tensors_in
 from sporeling.communication import _broadcast_parameters
-from sporeling.context import ParallelMode
+from sporeling.context import _SHARDING_MODES, ParallelMode
 from sporeling.nn import (
     Cell,
     TrainOneStepCell,
@@ -28,7 +28,6 @@ from sporeling.train.metrics import Loss, Metric, get_metric_fn
 __all__ = ["Model"]
 
 _Callbacks = Callback | Sequence[Callback] | None
-_SHARDING_MODES = (ParallelMode.SEMI_AUTO_PARALLEL, ParallelMode.AUTO_PARALLEL)
 _BROADCASTING_MODES = (ParallelMode.DATA_PARALLEL, ParallelMode.HYBRID_PARALLEL)
 
 
@@ -318,8 +317,7 @@ class _Plan:
         _checks.integer(owner, "epoch", epoch, 1)
         _checks.integer(owner, "initial_epoch", initial_epoch, 0, epoch - 1)
         _checks.instance(owner, "dataset_sink_mode", sink, bool)
-        if _checks.integer(owner, "sink_size", size, -1) == 0:
-            raise ValueError(f"For '{owner}', 'sink_size' must be -1 or positive, but got 0.")
+        _checks.positive_or_all(owner, "sink_size", size)
         self.owner, self.epochs = owner, range(initial_epoch + 1, epoch + 1)
         self.sinks = sink and context.get_context("device_target") != "CPU"
         self.sink_size = size if self.sinks and size > 0 else None
@@ -332,8 +330,7 @@ def _parallel(key: str) -> Any:
 
 
 def _require_whole_batch(owner: str) -> None:
-    is_sharded = _parallel("parallel_mode") in _SHARDING_MODES
-    if is_sharded and _parallel("dataset_strategy") == "data_parallel":
+    if _state.sharded and _parallel("dataset_strategy") == "data_parallel":
         raise RuntimeError(
             f"For '{owner}', a sharded network needs the whole batch on every rank, or a tuple as "
             "'dataset_strategy': call set_auto_parallel_context(full_batch=True)."

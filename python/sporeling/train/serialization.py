@@ -202,9 +202,7 @@ def _refuse_key(owner: str, name: str, key: object) -> None:
 
 def _path(owner: str, name: object, format: str) -> str:
     _checks.choice(owner, "format", format, _FORMATS)
-    if not isinstance(name, str | os.PathLike):
-        raise _checks.wrong_type(owner, "ckpt_file_name", "a str or a path", name)
-    path = os.fsdecode(name)
+    path = _checks.path(owner, "ckpt_file_name", name)
     if os.path.basename(path) in ("", ".", ".."):
         raise ValueError(f"For '{owner}', 'ckpt_file_name' must name a file, but got {path!r}.")
     return path

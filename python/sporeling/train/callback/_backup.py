@@ -24,8 +24,6 @@ class BackupAndRestore(Callback):
         delete_checkpoint: bool = True,
     ) -> None:
         owner = "BackupAndRestore"
-        if not isinstance(backup_dir, str | os.PathLike):
-            raise _checks.wrong_type(owner, "backup_dir", "a str or a path", backup_dir)
         if isinstance(save_freq, str):
             _checks.choice(owner, "save_freq", save_freq, ["epoch"])
         else:
@@ -34,7 +32,7 @@ class BackupAndRestore(Callback):
         self.delete_checkpoint = _checks.instance(
             owner, "delete_checkpoint", delete_checkpoint, bool
         )
-        self._file = Path(backup_dir).absolute() / "backup.ckpt"
+        self._file = Path(_checks.path(owner, "backup_dir", backup_dir)).absolute() / "backup.ckpt"
 
     def on_train_begin(self, run_context: RunContext) -> None:
         self._file.parent.mkdir(parents=True, exist_ok=True)

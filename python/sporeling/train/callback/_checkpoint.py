@@ -199,9 +199,8 @@ def _checked_prefix(prefix: object) -> str:
 
 
 def _made_folder(directory: object) -> str:
-    if not isinstance(directory, str | os.PathLike | None):
-        raise _checks.wrong_type("ModelCheckpoint", "directory", "a path", directory)
-    folder = os.path.abspath(directory or "")
+    given = "" if directory is None else _checks.path("ModelCheckpoint", "directory", directory)
+    folder = os.path.abspath(given)
     os.makedirs(folder, exist_ok=True)
     return folder
 
