@@ -88,3 +88,33 @@ def test_a_function_makes_each_batch():
     both = ds.zip((numbers(4, "y", shuffle=False), ragged()))
     batches = both.batch(2, per_batch_map=lengths, input_columns=["x"])
     assert (column(batches), column(batches, 1)) == ([[0, 1], [2, 3]], [[1, 4], [12, 13]])
+
+
+@pytest.mark.parametrize(
+    ("seed", "shards", "agree"),
+    [(None, {}, False), (7, {}, True), (None, {"num_shards": 2, "shard_id": 1}, True)],
+)
+def test_joined_datasets_shuffle_alike_only_if_seeded_or_sharded(seed, shards, agree, monkeypatch):
+    monkeypatch.setattr("sporeling.common.seed._dataset_seed", seed)
+    x, y = numbers(100, **shards), numbers(100, "y", **shards)
+    ((first, second),) = x.zip(y).batch(100)
+    assert (first.tolist() == second.tolist()) == agree
+    twice = column(x + x)
+    assert (twice[: len(x)] == twice[len(x) :]) == agree
+
+
+def test_what_is_cut_from_an_endless_dataset_has_an_end():
+    endless, finite = numbers(3, shuffle=False).repeat(), numbers(10, "y")
+    assert len(endless.take(5).zip(finite)) == 5
+    assert len(endless.take(5).filter(lambda x: x > 0)) == 3
+    assert len(endless.zip(finite).filter(lambda x, y: y > 0)) == 9
+    assert [column(part) for part in endless.split([2, 1], randomize=False)] == [[0, 1], [2]]
+    for unending in endless.repeat(2), numbers(3) + endless:
+        with pytest.raises(RuntimeError, match="no count"):
+            len(unending.filter(lambda x: True))
+
+
+@pytest.mark.parametrize(("own", "samplers"), [(5, 2), (2, 5), (0, 2), (2, None)])
+def test_the_smaller_limit_holds_beside_a_distributed_sampler(own, samplers):
+    sampler = ds.DistributedSampler(2, 0, shuffle=False, num_samples=samplers)
+    assert column(numbers(16, sampler=sampler, num_samples=own)) == [0, 2]

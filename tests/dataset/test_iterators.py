@@ -161,3 +161,15 @@ def test_resumed_training_shuffles_as_unbroken_training_does():
 
     assert rows_seen(1) == rows_seen(0)[20:]
     assert threads_have_ended()
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_only_the_sharded_one_of_joined_datasets_differs_by_rank(order):
+    ms.set_auto_parallel_context(parallel_mode="data_parallel", device_num=2)
+    sharded = ds.NumpySlicesDataset({"x": np.arange(4)}, shuffle=False, num_shards=2, shard_id=0)
+    whole = ds.NumpySlicesDataset({"y": np.arange(2)}, shuffle=False)
+    (row,) = ds.zip([sharded, whole][::order]).batch(2)
+    joined = (sharded, whole.rename("y", "x"))[::order]
+    for tensors in row, [x for (x,) in (joined[0] + joined[1]).batch(2)]:
+        gathered = [ms.ops.AllGather()(x).tolist() for x in tensors[::order]]
+        assert gathered == [[0, 2, 1, 3], [0, 1, 0, 1]]

@@ -72,3 +72,16 @@ def test_a_vocabulary_answers_both_ways_and_refuses_repeats(tmp_path):
         text.Vocab.from_list(["a"], ["a"])
     with pytest.raises(RuntimeError, match="300 does not fit int8"):
         text.ToNumber(ms.int8)("300")
+
+
+def test_an_id_that_does_not_fit_its_type_is_refused():
+    with pytest.raises(RuntimeError, match="300 does not fit int8"):
+        text.Lookup(text.Vocab.from_dict({"a": 300}), data_type=ms.int8)(np.array(["a"]))
+
+
+@pytest.mark.parametrize(
+    ("files", "error"), [([], ValueError), (None, TypeError), ([3], TypeError)]
+)
+def test_files_must_be_named(files, error):
+    with pytest.raises(error, match="'dataset_files'"):
+        ds.TextFileDataset(files)

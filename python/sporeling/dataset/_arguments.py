@@ -46,9 +46,3 @@ def split_sizes(sizes: Sequence[float], total: int) -> list[int]:
     if sum(counts) != total or any(count < 1 or count % 1 for count in counts):
         raise RuntimeError(f"For 'split', {list(sizes)} do not divide {total} rows among them.")
     return [*map(int, counts)]
-
-
-def read_count(owner: str, count: int) -> int:
-    if _checks.integer(owner, "count", count, -1) == 0:
-        raise ValueError(f"For '{owner}', 'count' must be -1 or positive, but got 0.")
-    return int(count)

@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sporeling._native import Tensor
+from sporeling.dataset import config
 
 Array = NDArray[Any]
 Row = tuple[Array, ...]
@@ -36,11 +37,16 @@ class Pass:
 
     seed: int
     number: tuple[int, ...] = (0,)  # The epoch, and then the turn of each `repeat`.
-    shard: int | None = None  # Overrides the source's own.
+    shard: int | None = None  # Overrides a sharded source's own.
     cancelled: Event = field(default_factory=Event)
+    is_seeded: bool = field(default_factory=config._is_seeded)
 
     def turn(self, turn: int) -> Pass:
         return replace(self, number=(*self.number, turn))
+
+    def branch(self, at: int) -> Pass:
+        """A pass with other draws, for one of several datasets that are joined."""
+        return replace(self, seed=int(self.random(0, at).integers(2**63)))
 
     def random(self, *place: int) -> np.random.Generator:
         """A stream of its own for the stage at `place`."""

@@ -5,7 +5,8 @@ from __future__ import annotations
 import itertools
 import os
 import secrets
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -15,7 +16,6 @@ from sporeling.dataset import _combining, _stages, config
 from sporeling.dataset._arguments import (
     Names,
     distinct,
-    read_count,
     read_names,
     refuse_options,
     split_sizes,
@@ -35,6 +35,7 @@ class Dataset:
     _shard: tuple[int, int] | None = None  # The source's `shard_id` and `num_shards`.
     _depth = 0  # The stages since the source. It keeps their random streams apart.
     _batch_size = _repeat_count = 1
+    _is_endless = False
     _counted: int | None = None
     _classes: dict[str, int] | None = None
 
@@ -209,7 +210,7 @@ class Dataset:
 
     def repeat(self, count: int | None = None) -> Dataset:
         """Makes `count` passes in a row, or with `None` or -1 passes without end."""
-        count = read_count("repeat", -1 if count is None else count)
+        count = _checks.positive_or_all("repeat", "count", -1 if count is None else count)
 
         def run(this: Pass) -> Stream:
             for turn in itertools.count() if count == -1 else range(count):
@@ -219,18 +220,20 @@ class Dataset:
                 yield from itertools.chain([first], stream)
 
         repeated = _Stage(self, run, lambda n: self._count(n) * (n if count == -1 else count))
-        repeated._repeat_count = count
+        repeated._repeat_count, repeated._is_endless = count, count == -1 or self._is_endless
         return repeated
 
     def take(self, count: int = -1) -> Dataset:
         """The first `count` rows, or with -1 all."""
-        if read_count("take", count) == -1:
+        if _checks.positive_or_all("take", "count", count) == -1:
             return self
-        return _Stage(
+        taken = _Stage(
             self,
             lambda this: Reader(self._stream(this)).take(count),
             lambda _: min(count, self._count(_WITHOUT_END)),
         )
+        taken._is_endless = False
+        return taken
 
     def skip(self, count: int) -> Dataset:
         """All but the first `count` rows."""
@@ -286,13 +289,15 @@ class Dataset:
         columns = [name for part in parts for name in part._columns]
 
         def run(this: Pass) -> Stream:
-            return _combining.side_by_side([part._stream(this) for part in parts])
+            return _combining.side_by_side([*_streams(parts, this)])
 
         def count(turns: int) -> int:
-            finite = [part._count(turns) for part in parts if part._repeat_count != -1]
+            finite = [part._count(turns) for part in parts if not part._is_endless]
             return min(finite or [part._count(turns) for part in parts])
 
-        return _Stage(self, run, count, distinct("zip", columns))
+        zipped = _Stage(self, run, count, distinct("zip", columns))
+        zipped._shard, zipped._is_endless = _shard_of(parts), all(p._is_endless for p in parts)
+        return zipped
 
     def concat(self, datasets: Dataset | Sequence[Dataset]) -> Dataset:
         """This dataset's rows, and then those of `datasets`, which have the same columns."""
@@ -301,11 +306,13 @@ class Dataset:
             if sorted(other._columns) != sorted(self._columns):
                 raise RuntimeError(f"For 'concat', {other._columns} are not {self._columns}.")
         parts = [self, *(other.project(self._columns) for other in others)]
-        return _Stage(
+        joined = _Stage(
             self,
-            lambda this: (chunk for part in parts for chunk in part._stream(this)),
+            lambda this: itertools.chain.from_iterable(_streams(parts, this)),
             lambda turns: sum(part._count(turns) for part in parts),
         )
+        joined._shard, joined._is_endless = _shard_of(parts), any(p._is_endless for p in parts)
+        return joined
 
     __add__ = concat
 
@@ -313,19 +320,21 @@ class Dataset:
         """Parts that share no row, by their counts or their shares. No epoch changes them."""
         if self._shard is not None:
             raise RuntimeError("For 'split', the dataset must not be sharded yet.")
-        total, seed = len(self), self._draw_common_seed()
+        total, fixed = len(self), Pass(self._draw_common_seed())
         ends = np.cumsum(split_sizes(sizes, total))
         shuffles = _checks.instance("split", "randomize", randomize, bool)
-        order = Pass(seed).random(0).permutation(total) if shuffles else np.arange(total)
-        return tuple(self._part(rows, seed) for rows in np.split(order, ends[:-1]))
+        order = fixed.random(0).permutation(total) if shuffles else np.arange(total)
+        return tuple(self._part(rows, fixed) for rows in np.split(order, ends[:-1]))
 
-    def _part(self, rows: Any, seed: int) -> Dataset:
+    def _part(self, rows: Any, fixed: Pass) -> Dataset:
         """The same pass is made for every part and epoch, so that no row changes sides."""
 
         def run(this: Pass) -> Stream:
-            return _stages.rows_at(self._stream(Pass(seed, cancelled=this.cancelled)), rows)
+            return _stages.rows_at(self._stream(replace(fixed, cancelled=this.cancelled)), rows)
 
-        return _Stage(self, run, lambda _: len(rows))
+        part = _Stage(self, run, lambda _: len(rows))
+        part._is_endless = False
+        return part
 
     def apply(self, apply_func: Callable[[Dataset], Dataset]) -> Dataset:
         """`apply_func(self)`."""
@@ -461,6 +470,7 @@ class _Stage(Dataset):
         self._columns, self._shard = columns or before._columns, before._shard
         self._depth, self._classes = before._depth + 1, before._classes
         self._batch_size, self._repeat_count = before._batch_size, before._repeat_count
+        self._is_endless = before._is_endless
 
     def _stream(self, this: Pass) -> Stream:
         return self._run(this)
@@ -468,7 +478,7 @@ class _Stage(Dataset):
     def _count(self, turns: int) -> int:
         if self._known_count is not None:
             return self._known_count(turns)
-        if self._repeat_count == -1:
+        if self._is_endless:
             raise RuntimeError("Rows that are filtered after an endless 'repeat' have no count.")
         return super()._count(turns)
 
@@ -484,6 +494,16 @@ def _read_datasets(owner: str, given: Dataset | Sequence[Dataset]) -> list[Datas
     if not listed:
         raise ValueError(f"For '{owner}', there are too few datasets.")
     return [_checks.instance(owner, "datasets", each, Dataset) for each in listed]
+
+
+def _streams(parts: Iterable[Dataset], this: Pass) -> Iterator[Stream]:
+    """As in MindSpore, seeded or sharded parts make the same draws, and others their own."""
+    for at, part in enumerate(parts):
+        yield part._stream(this if this.is_seeded or part._shard else this.branch(at))
+
+
+def _shard_of(parts: Iterable[Dataset]) -> tuple[int, int] | None:
+    return next((part._shard for part in parts if part._shard), None)
 
 
 def _columns_at(stream: Stream, places: Iterable[int]) -> Stream:

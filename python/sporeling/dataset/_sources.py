@@ -64,13 +64,15 @@ class Source(Dataset):
         refuse_options(owner, refused)
         if sampler is not None and (shuffle, num_shards, shard_id) != (None, None, None):
             raise RuntimeError(f"For '{owner}', a 'sampler' excludes 'shuffle' and the shards.")
+        limits = (
+            [] if num_samples is None else [_checks.integer(owner, "num_samples", num_samples, 0)]
+        )
         if isinstance(sampler, DistributedSampler):
-            num_samples, shuffle = num_samples or sampler.num_samples, sampler.shuffle
+            limits.append(sampler.num_samples or 0)
+            shuffle = sampler.shuffle
             num_shards, shard_id, sampler = sampler.num_shards, sampler.shard_id, None
         self._sampler = None if sampler is None else _as_sampler(owner, sampler)
-        if num_samples is not None:
-            _checks.integer(owner, "num_samples", num_samples, 0)
-        self._limit = num_samples or None
+        self._limit = min(filter(None, limits), default=None)
         if isinstance(shuffle, Shuffle):
             if shuffle in (Shuffle.FILES, Shuffle.INFILE):
                 raise _checks.unsupported(owner, "shuffle", shuffle)
@@ -100,7 +102,7 @@ class Source(Dataset):
         total, (shard, shards) = self._total(), self._shard or (0, 1)
         if self._sampler is not None:
             return self._sampler._checked(total, this.random())[: self._limit]
-        shard = shard if this.shard is None else this.shard
+        shard = shard if this.shard is None else this.shard % shards
         places = (np.arange(self._count(1)) * shards + shard) % max(total, 1)
         return this.random().permutation(total)[places] if self._shuffles else places
 
@@ -111,12 +113,12 @@ class Source(Dataset):
     def _is_indexed(self) -> bool:
         return True
 
-    def _part(self, rows: Array, seed: int) -> Dataset:
+    def _part(self, rows: Array, fixed: Pass) -> Dataset:
         if not self._is_indexed():
-            return super()._part(rows, seed)
+            return super()._part(rows, fixed)
         part = copy(self)
         is_whole = self._sampler is None and self._limit is None
-        chosen = rows if is_whole else self._indices(Pass(seed))[rows]
+        chosen = rows if is_whole else self._indices(fixed)[rows]
         kind = SubsetRandomSampler if self._shuffles and self._sampler is None else SubsetSampler
         part._sampler, part._limit = kind(chosen.tolist()), None
         return part

@@ -112,6 +112,8 @@ def rows_at(stream: Stream, numbers: Array) -> Stream:
         first, end = np.searchsorted(numbers, [start, start + length(chunk)])
         if first < end:
             yield select(chunk, numbers[first:end] - start)
+        if end == len(numbers):
+            return
         start += length(chunk)
 
 

@@ -7,7 +7,7 @@ import csv
 import glob
 import io
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -112,9 +112,12 @@ def _typed(row: list[str], defaults: Sequence[object], columns: int) -> tuple[ob
 
 def _matching(owner: str, files: _Files) -> list[str]:
     """A name that is no file is a pattern."""
+    listed = [*files] if isinstance(files, Iterable) and not isinstance(files, str) else [files]
+    if not listed:
+        raise ValueError(f"For '{owner}', 'dataset_files' cannot be empty.")
     found = []
-    for file in [files] if isinstance(files, str | os.PathLike) else files:
-        name = os.path.expanduser(file)
+    for file in listed:
+        name = os.path.expanduser(_checks.path(owner, "dataset_files", file))
         matches = [name] if os.path.isfile(name) else [*filter(os.path.isfile, glob.glob(name))]
         if not matches:
             raise ValueError(f"For '{owner}', no file matches '{name}'.")

@@ -55,6 +55,15 @@ def _each(change: Callable[[str], object], rows: Array, dtype: Any) -> Array:
     return np.array([*map(change, strings(rows).ravel().tolist())], dtype).reshape(rows.shape)
 
 
+def _exactly(numbers: Array, dtype: np.dtype[Any]) -> Array:
+    """Integers in `dtype`, where a plain cast would wrap around."""
+    if dtype.kind in "iu":
+        bounds = np.iinfo(dtype)
+        if (outside := numbers[(numbers < bounds.min) | (numbers > bounds.max)]).size:
+            raise ValueError(f"{outside[0]} does not fit {dtype}")
+    return numbers.astype(dtype)
+
+
 class Lookup(Transform):
     """Turns tokens into their numbers. Without `unknown_token`, an unknown one is an error."""
 
@@ -79,7 +88,7 @@ class Lookup(Transform):
                 )
             return ids[unknown]
 
-        return _each(number, rows, np.int64).astype(self.data_type)
+        return _exactly(_each(number, rows, np.int64), self.data_type)
 
 
 class ToNumber(Transform):
@@ -91,11 +100,7 @@ class ToNumber(Transform):
     def _apply(self, rows: Array, random: _Random) -> Array:
         if self.data_type.kind == "f":
             return _each(float, rows, self.data_type)
-        wide = _each(int, rows, object)
-        bounds = np.iinfo(self.data_type)
-        if (outside := wide[(wide < bounds.min) | (wide > bounds.max)]).size:
-            raise ValueError(f"{outside[0]} does not fit {self.data_type}")
-        return wide.astype(self.data_type)
+        return _exactly(_each(int, rows, object), self.data_type)
 
 
 class CaseFold(Transform):
