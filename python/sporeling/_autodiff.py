@@ -35,7 +35,7 @@ def grad(
     With `has_aux`, only the first output counts, and the result is `(gradients, other outputs)`.
     """
     if isinstance(weights, bool):  # MindSpore 1.6 has `sens_param` in this place.
-        return grad(fn, grad_position, sens_param=weights)
+        weights, sens_param = None, weights or sens_param
     positions = _checked_positions(grad_position, weights)
     return Gradient(
         fn, positions, weights, has_aux=has_aux, with_ids=return_ids, takes_seed=sens_param

@@ -256,3 +256,8 @@ def test_an_error_leaves_later_gradients_right(mode):
 def test_bad_arguments(make, error):
     with pytest.raises(error, match=r"[Pp]osition|get_all"):
         make()
+
+
+def test_a_flag_in_the_place_of_weights_keeps_the_other_options():
+    slope, (aux,) = ms.grad(lambda x: (x * x, x + 1), 0, False, has_aux=True)(ms.Tensor(2.0))
+    assert (float(slope), float(aux)) == (4, 3)

@@ -78,3 +78,14 @@ def test_bleu_clips_repeats_and_punishes_brevity():
 def test_overlap_and_similarity():
     assert train.Dice()([[1, 1, 0]], [[1, 0, 0]]) == pytest.approx(2 / 3, rel=1e-4)
     np.testing.assert_allclose(train.CosineSimilarity()([[3, 4], [0, 2]]), [[0, 0.8], [0.8, 0]])
+
+
+@pytest.mark.parametrize("scores", [np.float32([1e8, 0]), np.uint8([255, 0])])
+def test_roc_starts_at_the_origin_whatever_the_scores_type(scores):
+    false, true, thresholds = train.ROC()(scores, np.array([1, 0]))
+    assert (false.tolist(), true.tolist()) == ([0, 0, 1], [0, 1, 1])
+    assert thresholds[0] >= thresholds[1] > thresholds[2]
+
+
+def test_an_area_of_small_integers_does_not_wrap_around():
+    assert train.auc(np.array([0, 1]), np.uint8([200, 200])) == 200

@@ -84,10 +84,11 @@ def _curve(scores: _Array, is_positive: _Array) -> tuple[_Array, _Array, _Array]
     if is_positive.all() or not is_positive.any():
         raise ValueError("For 'ROC', each curve needs both positive and negative samples.")
     thresholds = np.unique(scores)[::-1]
-    thresholds = np.concatenate([thresholds[:1] + 1, thresholds])
     groups = np.sort(scores[~is_positive]), np.sort(scores[is_positive])
     false, true = (1 - np.searchsorted(group, thresholds) / len(group) for group in groups)
-    return false, true, thresholds
+    # The curve starts above every score, even where adding 1 is lost in rounding.
+    highest = thresholds[:1].astype(thresholds.dtype if scores.dtype.kind == "f" else np.int64)
+    return np.append(0, false), np.append(0, true), np.append(highest + 1, thresholds)
 
 
 def auc(x: _Array, y: _Array, reorder: bool = False) -> float:
@@ -103,7 +104,7 @@ def auc(x: _Array, y: _Array, reorder: bool = False) -> float:
     widths = np.diff(x.astype(np.float64))
     if (widths < 0).any() and (widths > 0).any():
         raise ValueError("For 'auc', 'x' both rises and falls. Pass reorder=True.")
-    return float(np.sum(abs(widths) * (y[1:] + y[:-1]) / 2))
+    return float(np.sum(abs(widths) * np.add(y[1:], y[:-1], dtype=np.float64) / 2))
 
 
 class CosineSimilarity(Metric):
