@@ -121,6 +121,8 @@ def _without_effect(function: FunctionType) -> Iterator[str]:
         read |= _read_by(ms.Parameter.__new__)
     # One that reads nothing is there to be overridden.
     is_judged = bool(read - {"self"}) or function.__name__ == "__init__"
+    # One with a signature from elsewhere takes its arguments together.
+    is_judged &= "__signature__" not in vars(function)
     is_judged &= "locals" not in code.co_names and not function.__name__.startswith("infer_")
     for name, parameter in inspect.signature(function).parameters.items():
         annotation = str(parameter.annotation)

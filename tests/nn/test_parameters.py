@@ -154,3 +154,7 @@ def test_subclasses_fill_an_array():
 def test_bad_arguments(make, error, words):
     with pytest.raises(error, match=words):
         make()
+
+
+def test_set_data_takes_a_numpy_scalar():
+    assert float(Parameter(Tensor(1.0)).set_data(np.float32(2))) == 2

@@ -42,7 +42,8 @@ def test_the_table_tells_unread_arguments_from_refused_and_used_ones():
     ignored, _, refused = support.page().partition("## Names")[0].partition("## Refused")
     row = {line.split("`")[1]: line for line in ignored.splitlines() if line.startswith("| `")}
     assert "`ops.ScatterUpdate`" in row["use_locking"] and "`Cell.set_grad`" in ignored
-    assert not {"cache", "default_input", "axis", "learning_rate"} & row.keys()
+    assert not {"cache", "default_input", "axis", "learning_rate", "kernel_size"} & row.keys()
+    assert "`Parameter`" not in row["device"]
     assert "| `cache` |" in refused and "`nn.Conv2d`" in refused
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from itertools import count
 from typing import Any, NamedTuple, Self
 
-from sporeling import _checks, _native, _processes, _state
+from sporeling import _checks, _glue, _native, _processes, _state
 from sporeling._native import Function, Tensor
 from sporeling.common.initializer import initializer
 
@@ -38,7 +38,9 @@ class Parameter(Tensor):
     comm_fusion: int | None = None
     """Gradients with one number share an all-reduce. 0 shares none, and `None` asks the context."""
 
-    def __new__(cls, default_input: object, *args: object, **kwargs: object) -> Self:
+    def __new__(
+        cls, default_input: object, *args: object, device: str | None = None, **kwargs: object
+    ) -> Self:
         if isinstance(default_input, bool):
             raise ValueError("For 'Parameter', the data cannot be a bool.")
         if default_input is None:
@@ -46,8 +48,8 @@ class Parameter(Tensor):
         if not isinstance(default_input, Tensor):
             dtype = _native.dtype("int32") if isinstance(default_input, int) else None
             default_input = Tensor(default_input, dtype)
-        if kwargs.get("device") is not None:
-            default_input = _move_to(default_input, kwargs["device"])
+        if device is not None:
+            default_input = _move_to(default_input, device)
         return super().__new__(cls, _new_parameter(default_input))
 
     def __init__(
@@ -121,7 +123,7 @@ class Parameter(Tensor):
         """Replaces the value, cast to this parameter's dtype. The shape may change."""
         if slice_shape and self.layout is not None and _processes.job is None:
             raise _checks.unsupported("set_data", "slice_shape", slice_shape)
-        if isinstance(data, int | float):
+        if isinstance(data, int | float) or _glue.plain_number(data) is not None:
             data = Tensor(data, self.dtype)
         elif not isinstance(data, Tensor):
             raise _checks.wrong_type("set_data", "data", "a Tensor or a number", data)
@@ -155,6 +157,10 @@ class Parameter(Tensor):
     def _traced_state(self) -> tuple[object, ...]:
         flags = self.requires_grad, self.layerwise_parallel, self.parallel_optimizer
         return self.name, _processes.whole_shape(self), *flags, self.comm_fusion
+
+
+# `__new__` takes whatever a subclass does, so `help` is shown those of `__init__`.
+vars(Parameter.__new__)["__wrapped__"] = Parameter.__init__
 
 
 class ParameterTuple(tuple[Parameter, ...]):
