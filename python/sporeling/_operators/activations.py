@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 
+from sporeling import _checks
 from sporeling._native import Tensor
 from sporeling._operators import engine
-from sporeling._operators.arguments import converted, not_one_of, unsupported
+from sporeling._operators.arguments import converted
 from sporeling._operators.table import Table
 
 table = Table()
@@ -48,8 +49,7 @@ def elu(input_x: Tensor, alpha: float = 1.0) -> Tensor:
 @table.row(function="gelu")
 def gelu(input: Tensor, approximate: str = "none") -> Tensor:
     """`input` times the normal distribution function: exact, or in the `'tanh'` approximation."""
-    if approximate not in ("none", "tanh"):
-        raise not_one_of("gelu", "approximate", approximate, "none", "tanh")
+    _checks.choice("gelu", "approximate", approximate, ("none", "tanh"))
     return engine.gelu(input, approximate == "tanh")
 
 
@@ -87,7 +87,7 @@ def _only_axis(axis: int | Sequence[int]) -> object:
     if not isinstance(axis, tuple | list):
         return axis
     if len(axis) != 1:
-        raise unsupported("Softmax", "axis", axis)
+        raise _checks.unsupported("Softmax", "axis", axis)
     return axis[0]
 
 
@@ -106,10 +106,8 @@ def log_softmax(logits: Tensor, axis: int = -1) -> Tensor:
 )
 def bias_add(input_x: Tensor, bias: Tensor, *, data_format: str = "NCHW") -> Tensor:
     """Adds `bias` along the channel axis: axis 1, or the last one for `'NHWC'`."""
-    if data_format == "NHWC":
+    if _checks.choice("BiasAdd", "data_format", data_format, ("NCHW", "NHWC", "NCDHW")) == "NHWC":
         return engine.swapaxes(engine.bias_add(engine.swapaxes(input_x, 1, -1), bias), 1, -1)
-    if data_format not in ("NCHW", "NCDHW"):
-        raise not_one_of("BiasAdd", "data_format", data_format, "NCHW", "NHWC", "NCDHW")
     return engine.bias_add(input_x, bias)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from sporeling import _checks, _limits
 from sporeling._native import Tensor
 from sporeling._operators import engine
-from sporeling._operators.arguments import checked_tensor, widened
+from sporeling._operators.arguments import for_each, require_rank, widened
 from sporeling._operators.images import max_pool2d
 from sporeling._operators.table import Table
 from sporeling.common.dtype import int32, int64
@@ -71,21 +71,6 @@ def adaptive_max_pool3d(input: Tensor, output_size: Sizes, return_indices: bool 
 def _output_sizes(owner: str, x: Tensor, output_size: Sizes, count: int) -> list[int]:
     require_rank(owner, x, (count + 1, count + 2))
     return plane_sizes(owner, "output_size", output_size, x.shape[-count:])
-
-
-def require_rank(owner: str, x: Tensor, ranks: tuple[int, ...]) -> None:
-    if checked_tensor(owner, x).ndim not in ranks or 0 in x.shape[1 + (x.ndim == ranks[-1]) :]:
-        raise ValueError(
-            f"For '{owner}', the input needs {' or '.join(map(str, ranks))} axes, and planes that "
-            f"are not empty, but has shape {x.shape}."
-        )
-
-
-def for_each(owner: str, name: str, value: Any, count: int) -> Sequence[Any]:
-    values = value if isinstance(value, tuple | list) else [value] * count
-    if len(values) != count:
-        raise ValueError(f"For '{owner}', '{name}' must be one number or {count}, not {value}.")
-    return values
 
 
 def plane_sizes(owner: str, name: str, value: object, planes: Sequence[int]) -> list[int]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from sporeling import _native
@@ -54,10 +55,23 @@ def checked_axis(operator: str, x: Tensor, axis: int) -> int:
     return int(axis) % rank
 
 
-def not_one_of(operator: str, argument: str, value: object, *choices: object) -> ValueError:
-    listed = ", ".join(map(repr, choices))
-    return ValueError(f"For '{operator}', '{argument}' must be one of {listed}, not {value!r}.")
+def require_rank(owner: str, x: Tensor, ranks: tuple[int, ...]) -> None:
+    """Refuses other ranks, and empty planes. Only the last of `ranks` has a batch axis."""
+    if checked_tensor(owner, x).ndim not in ranks or 0 in x.shape[1 + (x.ndim == ranks[-1]) :]:
+        raise ValueError(
+            f"For '{owner}', the input needs {' or '.join(map(str, ranks))} axes, and planes that "
+            f"are not empty, but has shape {x.shape}."
+        )
 
 
-def unsupported(operator: str, argument: str, value: object) -> NotImplementedError:
-    return NotImplementedError(f"For '{operator}', {argument}={value!r} is not supported.")
+def for_each(owner: str, name: str, value: Any, count: int) -> Sequence[Any]:
+    values = value if isinstance(value, tuple | list) else [value] * count
+    if len(values) != count:
+        raise ValueError(f"For '{owner}', '{name}' must be one number or {count}, not {value}.")
+    return values
+
+
+def require_alike(operator: str, first: Tensor, *others: Tensor) -> None:
+    for other in others:
+        if checked_tensor(operator, first).shape != checked_tensor(operator, other).shape:
+            raise ValueError(f"For '{operator}', shapes {first.shape} and {other.shape} differ.")

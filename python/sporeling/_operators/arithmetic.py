@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 
+from sporeling import _checks
 from sporeling._native import Tensor
 from sporeling._operators import engine
-from sporeling._operators.arguments import checked_tensor, not_one_of
+from sporeling._operators.arguments import checked_tensor
 from sporeling._operators.table import Operand, Table
 
 table = Table()
@@ -126,11 +127,9 @@ def div(input: Operand, other: Operand, *, rounding_mode: str | None = None) -> 
     """`input / other`. `rounding_mode` is None for true division, `'floor'` or `'trunc'`."""
     if rounding_mode is None:
         return engine.div(input, other)
-    if rounding_mode == "floor":
+    if _checks.choice("div", "rounding_mode", rounding_mode, (None, "floor", "trunc")) == "floor":
         return engine.floor_div(input, other)
-    if rounding_mode == "trunc":
-        return truncate_div(input, other)
-    raise not_one_of("div", "rounding_mode", rounding_mode, None, "floor", "trunc")
+    return truncate_div(input, other)
 
 
 @table.row("Round Rint", "round", True, native=engine.round)

@@ -11,7 +11,6 @@ from sporeling._operators import engine
 from sporeling._operators.arguments import checked_tensor, widened
 from sporeling._operators.losses import reduced
 from sporeling._operators.padding import pad
-from sporeling._operators.signals import times
 from sporeling._operators.table import Table
 from sporeling.common.dtype import int64
 
@@ -59,7 +58,7 @@ def ctc_loss(
 
     alpha = pad(engine.full((batch, 1), 0, emitted.dtype), (0, 2 * longest), value=_NEVER)
     history = []
-    for time, emission in enumerate(times(emitted, 0)):
+    for time, emission in enumerate(engine.unstack(emitted, 0)):
         skipped = engine.select(may_skip, _shifted(alpha, 2, _NEVER), _NEVER)
         reached = _log_sum(alpha, _shifted(alpha, 1, _NEVER), skipped) + emission
         alpha = engine.select(durations > time, reached, alpha)

@@ -7,7 +7,7 @@ from math import erf, inf, sqrt
 from sporeling import _checks
 from sporeling._native import Tensor
 from sporeling._operators import engine
-from sporeling._operators.arguments import checked_tensor, converted, optional_dtype, unsupported
+from sporeling._operators.arguments import checked_tensor, converted, optional_dtype
 from sporeling._operators.parts import joint_shape, with_rank
 from sporeling._operators.random import joined_seed
 from sporeling._operators.special import erfinv
@@ -23,7 +23,7 @@ _GAMMA_ROUNDS = 12
 
 def refuse_generator(operator: str, generator: object) -> None:
     if generator is not None:
-        raise unsupported(operator, "generator", generator)
+        raise _checks.unsupported(operator, "generator", generator)
 
 
 def _unit(shape: Shape, seed: int | None) -> Tensor:

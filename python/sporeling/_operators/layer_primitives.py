@@ -7,7 +7,7 @@ from typing import Any
 from sporeling import _checks
 from sporeling._native import Tensor
 from sporeling._operators import adaptive_pools, engine, images, norms, products, resizing, sampling
-from sporeling._operators.arguments import checked_tensor
+from sporeling._operators.arguments import checked_tensor, require_rank
 from sporeling._operators.table import Shape, Table
 from sporeling.common.dtype import bool_
 
@@ -41,7 +41,7 @@ def depthwise_conv2d(
     owner = "DepthwiseConv2dNative"
     _checks.choice(owner, "mode", mode, [3])
     _checks.choice(owner, "group", group, [1])
-    adaptive_pools.require_rank(owner, x, (4,))
+    require_rank(owner, x, (4,))
     shape = (channel_multiplier, x.shape[1], *images.pair(owner, "kernel_size", kernel_size))
     if checked_tensor(owner, weight).shape != shape:
         raise ValueError(f"For '{owner}', the weight must have shape {shape}, not {weight.shape}.")
@@ -52,7 +52,7 @@ def depthwise_conv2d(
 @table.row("Dropout2D", attributes="keep_prob")
 def dropout2d(x: Tensor, *, keep_prob: float = 0.5) -> tuple[Tensor, Tensor]:
     """`dropout2d`, and a bool mask of what it kept."""
-    adaptive_pools.require_rank("Dropout2D", x, (4,))
+    require_rank("Dropout2D", x, (4,))
     ones = engine.full((*x.shape[:2], 1, 1), 1, x.dtype)
     factors = norms.dropout2d(ones, 1 - _checks.number("Dropout2D", "keep_prob", keep_prob, 0, 1))
     mask = engine.copy(engine.broadcast_to(engine.cast(factors, bool_), x.shape))
@@ -75,7 +75,7 @@ def grid_sampler(
     align_corners: bool = False,
 ) -> Tensor:
     """`grid_sample`, for images."""
-    adaptive_pools.require_rank("GridSampler2D", input_x, (4,))
+    require_rank("GridSampler2D", input_x, (4,))
     return sampling.grid_sample(input_x, grid, interpolation_mode, padding_mode, align_corners)
 
 

@@ -7,20 +7,20 @@ from math import inf, log, pi
 from sporeling import _checks
 from sporeling._native import Tensor
 from sporeling._operators import engine
-from sporeling._operators.arguments import checked_tensor, converted, widened
-from sporeling._operators.losses import as_rows, binary_cross_entropy_with_logits, reduced
+from sporeling._operators.arguments import checked_tensor, converted, require_alike, widened
+from sporeling._operators.losses import (
+    as_rows,
+    binary_cross_entropy_with_logits,
+    check_class_weights,
+    reduced,
+)
+from sporeling._operators.magnitudes import vector_norm
 from sporeling._operators.table import Table
 from sporeling.common.dtype import int64
 
 table = Table()
 
 _LEAST_PROBABILITY = 1e-12
-
-
-def require_alike(operator: str, first: Tensor, *others: Tensor) -> None:
-    for other in others:
-        if checked_tensor(operator, first).shape != checked_tensor(operator, other).shape:
-            raise ValueError(f"For '{operator}', shapes {first.shape} and {other.shape} differ.")
 
 
 def _huber(difference: Tensor, delta: float) -> Tensor:
@@ -98,10 +98,7 @@ def nll_loss(
         raise ValueError(
             f"For '{owner}', shape {shape} needs targets of shape {positions}, not {target.shape}."
         )
-    if weight is not None and checked_tensor(owner, weight).shape != (shape[axis],):
-        raise ValueError(
-            f"For '{owner}', 'weight' must have shape {(shape[axis],)}, not {weight.shape}."
-        )
+    check_class_weights(owner, weight, shape[axis])
     rows = as_rows(inputs)
     labels = engine.reshape(converted(target, int64), (rows.shape[0], 1))
     counted = labels != _checks.integer(owner, "ignore_index", ignore_index)
@@ -182,7 +179,7 @@ def cosine_embedding_loss(
     owner = "cosine_embedding_loss"
     require_alike(owner, input1, input2)
     margin = _checks.number(owner, "margin", margin, -1, 1)
-    lengths = _norm(input1, 2, 1) * _norm(input2, 2, 1)
+    lengths = vector_norm(input1, 2, 1) * vector_norm(input2, 2, 1)
     cosines = engine.reduce_sum(input1 * input2, 1, False) / lengths
     require_alike(owner, cosines, target)
     apart = engine.select(target == -1, engine.maximum(cosines - margin, 0), 0)
@@ -205,9 +202,11 @@ def triplet_margin_loss(
     With `swap`, `d(positive, negative)` counts in place of the last, where it is smaller.
     """
     _checks.number("triplet_margin_loss", "p", p, 0, inf, exclusive=True)
-    near, far = (_norm(engine.sub(anchor, other) + eps, p, 1) for other in (positive, negative))
+    near, far = (
+        vector_norm(engine.sub(anchor, other) + eps, p, 1) for other in (positive, negative)
+    )
     if swap:
-        far = engine.minimum(far, _norm(positive - negative + eps, p, 1))
+        far = engine.minimum(far, vector_norm(positive - negative + eps, p, 1))
     return reduced("triplet_margin_loss", engine.maximum(near - far + margin, 0), reduction)
 
 
@@ -280,13 +279,3 @@ def nll_loss_primitive(
     counted = labels != ignore_index
     weights = engine.select(counted, engine.gather(weight, engine.select(counted, labels, 0), 0), 0)
     return loss, engine.reduce_sum(weights, None, False)
-
-
-def _norm(x: Tensor, order: float, axis: int) -> Tensor:
-    return root(engine.reduce_sum(engine.abs(x) ** order, axis, False), order)
-
-
-def root(total: Tensor, order: float) -> Tensor:
-    """`total ** (1 / order)`, with the slope 0 at 0, where a norm's gradient would be NaN."""
-    is_zero = total == 0
-    return engine.select(is_zero, 0, engine.select(is_zero, 1, total) ** (1 / order))

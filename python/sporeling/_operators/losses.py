@@ -2,24 +2,23 @@
 
 from __future__ import annotations
 
+from sporeling import _checks
 from sporeling._native import Tensor
 from sporeling._operators import engine
-from sporeling._operators.arguments import checked_tensor, converted, not_one_of
+from sporeling._operators.arguments import checked_tensor, converted, require_alike
+from sporeling._operators.parts import floating
 from sporeling._operators.table import Table
-from sporeling.common.dtype import float32, int64
+from sporeling.common.dtype import int64
 
 table = Table()
 
 
 def reduced(operator: str, losses: Tensor, reduction: str) -> Tensor:
-    if reduction == "none":
+    if _checks.choice(operator, "reduction", reduction, ("mean", "sum", "none")) == "none":
         return losses
     if reduction == "sum":
         return engine.reduce_sum(losses, None, False)
-    if reduction == "mean":
-        floats = losses if losses.dtype.is_floating_point else engine.cast(losses, float32)
-        return engine.mean(floats, None, False)
-    raise not_one_of(operator, "reduction", reduction, "mean", "sum", "none")
+    return engine.mean(floating(operator, losses), None, False)
 
 
 @table.row("SoftmaxCrossEntropyWithLogits", native=engine.softmax_cross_entropy)
@@ -60,8 +59,7 @@ def binary_cross_entropy_with_logits(
     `weight` scales each loss, and `pos_weight` only its positive term.
     """
     operator = "binary_cross_entropy_with_logits"
-    if checked_tensor(operator, input).shape != checked_tensor(operator, target).shape:
-        raise ValueError(f"For '{operator}', shapes {input.shape} and {target.shape} differ.")
+    require_alike(operator, input, target)
     positive = target if pos_weight is None else target * pos_weight
     losses = positive * engine.softplus(-input) + (1 - target) * engine.softplus(input)
     return reduced(operator, losses if weight is None else losses * weight, reduction)
@@ -111,10 +109,7 @@ def cross_entropy(
             f"For 'cross_entropy', logits of shape {shape} need integer targets of shape "
             f"{positions} or float ones of shape {shape}, not {target.dtype} {target.shape}."
         )
-    if weight is not None and weight.shape != (shape[axis],):
-        raise ValueError(
-            f"For 'cross_entropy', 'weight' must have shape {(shape[axis],)}, not {weight.shape}."
-        )
+    check_class_weights("cross_entropy", weight, shape[axis])
 
     logits = as_rows(input)
     if has_probabilities:
@@ -127,6 +122,13 @@ def cross_entropy(
         # In float16, a sum over many rows would overflow where their mean does not.
         return engine.mean(losses, None, False) / engine.mean(factors, None, False)
     return reduced("cross_entropy", engine.reshape(losses, positions), reduction)
+
+
+def check_class_weights(owner: str, weight: Tensor | None, classes: int) -> None:
+    if weight is not None and checked_tensor(owner, weight).shape != (classes,):
+        raise ValueError(
+            f"For '{owner}', 'weight' must have shape {(classes,)}, not {weight.shape}."
+        )
 
 
 def as_rows(x: Tensor) -> Tensor:

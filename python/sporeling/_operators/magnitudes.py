@@ -8,15 +8,16 @@ from typing import Any
 from sporeling import _checks
 from sporeling._native import Tensor
 from sporeling._operators import engine
-from sporeling._operators.arguments import (
-    checked_axis,
-    checked_tensor,
-    converted,
-    unsupported,
-    widened,
-)
+from sporeling._operators.arguments import checked_axis, checked_tensor, converted, widened
 from sporeling._operators.diagonals import offsets
-from sporeling._operators.parts import as_list, distinct_axes, floating, moved_last, with_rank
+from sporeling._operators.parts import (
+    as_list,
+    distinct_axes,
+    floating,
+    moved_last,
+    power,
+    with_rank,
+)
 from sporeling._operators.table import Axes, Table
 from sporeling.common.dtype import float64
 
@@ -24,13 +25,6 @@ table = Table()
 
 # Each squaring doubles the power, so that the lesser singular values leave under 1e-12.
 _SQUARINGS = 40
-
-
-def _power(x: Tensor, exponent: float) -> Tensor:
-    """`x ** exponent`, with slope 0 at 0 where it would be infinite."""
-    safe = engine.select(x == 0, 1, x)
-    raised = engine.sqrt(safe) if exponent == 0.5 else safe**exponent
-    return engine.select(x == 0, 0 if exponent > 0 else inf, raised)
 
 
 @table.row(function="vector_norm")
@@ -47,9 +41,9 @@ def vector_norm(
     elif ord in (1, 2):
         terms = abs(wide) if ord == 1 else engine.square(wide)
     else:
-        terms = _power(abs(wide), ord)
+        terms = power(abs(wide), ord)
     total = engine.reduce_sum(terms, axis, keepdims)
-    return engine.cast(total if ord in (0, 1) else _power(total, 1 / ord), x.dtype)
+    return engine.cast(total if ord in (0, 1) else power(total, 1 / ord), x.dtype)
 
 
 def _largest_singular_value(x: Tensor) -> Tensor:
@@ -60,7 +54,7 @@ def _largest_singular_value(x: Tensor) -> Tensor:
         size = vector_norm(weights, 2, (-2, -1), True)
         weights = weights / engine.select(size == 0, 1, size)
         weights = engine.matmul(weights, weights)
-    return engine.cast(_power(engine.reduce_sum(gram * weights, (-2, -1), False), 0.5), x.dtype)
+    return engine.cast(power(engine.reduce_sum(gram * weights, (-2, -1), False), 0.5), x.dtype)
 
 
 @table.row(function="matrix_norm")
@@ -82,7 +76,7 @@ def matrix_norm(
     if len(axes) != 2:
         raise ValueError(f"For 'matrix_norm', 'axis' must name two axes, not {axis}.")
     if ord in ("nuc", -2):
-        raise unsupported("matrix_norm", "ord", ord)
+        raise _checks.unsupported("matrix_norm", "ord", ord)
     if _checks.choice("matrix_norm", "ord", ord, ("fro", 2, 1, -1, inf, -inf)) == "fro":
         return vector_norm(x, 2, axes, keepdims)
     if ord == 2:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from math import prod
+from math import inf, prod
 from typing import Any
 
 from sporeling._native import DType, Tensor
@@ -125,3 +125,10 @@ def scanned(x: Tensor, axis: int, join: Join, runs: Tensor | None = None) -> Ten
             joined = engine.select(is_same, joined, later)
         x, reach = engine.concat([span(x, axis, 0, reach), joined], axis), 2 * reach
     return x if count > 1 else engine.copy(x)
+
+
+def power(x: Tensor, exponent: float) -> Tensor:
+    """`x ** exponent`, with slope 0 at 0 where it would be infinite."""
+    safe = engine.select(x == 0, 1, x)
+    raised = engine.sqrt(safe) if exponent == 0.5 else safe**exponent
+    return engine.select(x == 0, 0 if exponent > 0 else inf, raised)

@@ -9,9 +9,15 @@ from typing import Any
 from sporeling import _checks
 from sporeling._native import Tensor
 from sporeling._operators import engine, images
-from sporeling._operators.adaptive_pools import for_each, require_rank
-from sporeling._operators.arguments import checked_tensor, converted, widened
-from sporeling._operators.loss_formulas import require_alike, root
+from sporeling._operators.arguments import (
+    checked_tensor,
+    converted,
+    for_each,
+    require_alike,
+    require_rank,
+    widened,
+)
+from sporeling._operators.parts import power
 from sporeling._operators.signals import along_row
 from sporeling._operators.table import Shape, Table
 from sporeling.common.dtype import int32, int64
@@ -139,4 +145,4 @@ def lp_pool2d(
     size = images.pair("lp_pool2d", "kernel_size", kernel_size)
     powers = widened(checked_tensor("lp_pool2d", x)) ** order
     means = images.avg_pool2d(powers, size, size if stride is None else stride, 0, ceil_mode)
-    return engine.cast(root(means * prod(size), order), x.dtype)
+    return engine.cast(power(means * prod(size), 1 / order), x.dtype)

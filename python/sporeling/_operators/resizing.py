@@ -11,8 +11,8 @@ from math import floor, prod
 from sporeling import _checks
 from sporeling._native import Tensor
 from sporeling._operators import engine
-from sporeling._operators.adaptive_pools import averaged, for_each, plane_sizes, require_rank
-from sporeling._operators.arguments import checked_tensor, widened
+from sporeling._operators.adaptive_pools import averaged, plane_sizes
+from sporeling._operators.arguments import checked_tensor, for_each, require_rank, widened
 from sporeling._operators.table import Shape, Table
 from sporeling.common.dtype import int32
 

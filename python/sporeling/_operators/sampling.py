@@ -11,8 +11,7 @@ from typing import Any
 from sporeling import _checks
 from sporeling._native import Tensor
 from sporeling._operators import engine
-from sporeling._operators.adaptive_pools import require_rank
-from sporeling._operators.arguments import checked_tensor, widened
+from sporeling._operators.arguments import checked_tensor, require_rank, widened
 from sporeling._operators.table import Table
 from sporeling.common.dtype import int64
 

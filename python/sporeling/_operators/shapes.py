@@ -6,15 +6,10 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+from sporeling import _checks
 from sporeling._native import DType, Tensor
 from sporeling._operators import engine
-from sporeling._operators.arguments import (
-    checked_axis,
-    checked_tensor,
-    not_one_of,
-    unpacked,
-    unsupported,
-)
+from sporeling._operators.arguments import checked_axis, checked_tensor, unpacked
 from sporeling._operators.arranging import repeat_interleave
 from sporeling._operators.table import Axes, Shape, Table
 
@@ -68,7 +63,7 @@ def reshape(self: Tensor, *shape: Shape) -> Tensor:
     if len(shape) != 1:
         return engine.reshape(self, shape)
     if isinstance(shape[0], DType):
-        raise unsupported("view", "dtype", shape[0])
+        raise _checks.unsupported("view", "dtype", shape[0])
     return engine.reshape(self, shape[0])
 
 
@@ -136,10 +131,9 @@ def squeeze_method(self: Tensor, *axes: Any, axis: Axes = None, dim: Axes = None
 @table.row(function="flatten")
 def flatten(input: Tensor, order: str = "C", *, start_dim: int = 1, end_dim: int = -1) -> Tensor:
     """Merges the axes from `start_dim` to `end_dim`. Order `'F'` reverses all axes first."""
-    if order == "F":
+    if order != "C":
+        _checks.choice("flatten", "order", order, ("C", "F"))
         input = engine.transpose(input, None)
-    elif order != "C":
-        raise not_one_of("flatten", "order", order, "C", "F")
     if checked_tensor("flatten", input).ndim < 2 and start_dim in (-1, 0, 1) and end_dim in (-1, 0):
         return engine.reshape(input, (input.size,))
     return engine.flatten(input, start_dim, end_dim)

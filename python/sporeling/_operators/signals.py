@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
-from sporeling import _checks, _native
+from sporeling import _checks
 from sporeling._native import Tensor
 from sporeling._operators import engine, images
 from sporeling._operators.arguments import checked_tensor
@@ -39,14 +38,6 @@ def row_ends(owner: str, padding: object) -> tuple[int, ...]:
     if len(ends) not in (1, 2):
         raise ValueError(f"For '{owner}', 'padding' must be an int or two, not {padding}.")
     return 0, 0, *(_checks.integer(owner, "padding", end, 0) for end in (ends[0], ends[-1]))
-
-
-def times(x: Tensor, axis: int) -> Sequence[Tensor]:
-    """`unstack`, whose gradient is one `stack`, and not a tensor as large as `x` for each time."""
-    if not _native.is_recording():
-        return engine.unstack(x, axis)
-    parts = [*engine.unstack(engine.stop_gradient(x), axis)]
-    return _native.custom_gradient([x], parts, lambda seeds: [engine.stack(seeds, axis)])
 
 
 @table.row(function="conv1d")

@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 from sporeling._native import Tensor
 from sporeling._operators import engine
-from sporeling._operators.arguments import checked_tensor
+from sporeling._operators.arguments import require_alike
 from sporeling._operators.table import Table
 
 table = Table()
@@ -49,8 +49,7 @@ def adadelta(
 
 def _write(owner: str, gradient: Tensor, *pairs: tuple[Tensor, Tensor]) -> tuple[Tensor, ...]:
     for target, _ in pairs:
-        if checked_tensor(owner, target).shape != checked_tensor(owner, gradient).shape:
-            raise ValueError(f"For '{owner}', shapes {target.shape} and {gradient.shape} differ.")
+        require_alike(owner, target, gradient)
     # A scalar of shape (1,) has given a value of no axes one.
     return tuple(engine.assign(target, engine.reshape(x, target.shape)) for target, x in pairs)
 

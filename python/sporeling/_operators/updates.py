@@ -6,10 +6,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
 
-from sporeling import _state
+from sporeling import _checks, _state
 from sporeling._native import Tensor
 from sporeling._operators import engine, scatters
-from sporeling._operators.arguments import checked_tensor, unsupported
+from sporeling._operators.arguments import checked_tensor
 from sporeling._operators.arithmetic import add, clamp, div, subtract
 from sporeling._operators.contractions import addmm
 from sporeling._operators.diagonals import fill_diagonal
@@ -46,7 +46,7 @@ def apply_momentum(
 ) -> Tensor:
     """One step of descent with momentum, written into `variable` and `accumulation`."""
     if gradient_scale != 1:
-        raise unsupported("ApplyMomentum", "gradient_scale", gradient_scale)
+        raise _checks.unsupported("ApplyMomentum", "gradient_scale", gradient_scale)
     return engine.apply_momentum(
         variable, accumulation, learning_rate, gradient, momentum, use_nesterov, 0.0
     )

@@ -9,7 +9,7 @@ from sporeling import _checks
 from sporeling._exports import exporter
 from sporeling._native import Tensor
 from sporeling._operators import arranging, diagonals, engine, selection
-from sporeling._operators.arguments import checked_axis, is_integer, unsupported
+from sporeling._operators.arguments import checked_axis, is_integer
 from sporeling._operators.parts import along, as_list, distinct_axes, flat, joint_shape, ramp
 from sporeling._operators.table import Axes, Shape
 from sporeling.numpy._arrays import ArrayLike, alike, tensor
@@ -284,9 +284,9 @@ def pad(
     `mode` is `'constant'`, `'edge'`, `'reflect'`, `'symmetric'` or `'wrap'`.
     """
     if mode not in ("constant", "edge", "reflect", "symmetric", "wrap"):
-        raise unsupported("pad", "mode", mode)
+        raise _checks.unsupported("pad", "mode", mode)
     if reflect_type != "even":
-        raise unsupported("pad", "reflect_type", reflect_type)
+        raise _checks.unsupported("pad", "reflect_type", reflect_type)
     x = tensor(arr)
     values = engine.broadcast_to(tensor(constant_values, x.dtype), (x.ndim, 2))
     for axis, ends in enumerate(_pairs(pad_width, x.ndim)):

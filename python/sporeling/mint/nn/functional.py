@@ -19,11 +19,13 @@ from sporeling._operators import (
     padding,
     regularizers,
     resizing,
+    signals,
     volumes,
 )
 from sporeling._operators.arguments import checked_tensor, converted
 from sporeling._operators.magnitudes import vector_norm
 from sporeling._operators.parts import integral, with_rank
+from sporeling._operators.products import dense
 from sporeling._operators.table import Axes, Shape
 from sporeling.common.dtype import int64
 from sporeling.mint._arrays import flatten as flatten
@@ -52,8 +54,7 @@ def _written(input: Tensor, result: Tensor, inplace: bool) -> Tensor:
 @public
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`input @ weight.T + bias`."""
-    product = engine.matmul(input, engine.transpose(with_rank("linear", weight, 1, 2), None))
-    return product if bias is None else product + bias
+    return dense(input, with_rank("linear", weight, 1, 2), bias)
 
 
 @public
@@ -177,7 +178,7 @@ def pad(
     input: Tensor, pad: Sequence[int], mode: str = "constant", value: float | None = None
 ) -> Tensor:
     """Lengthens the last axes by a pair of amounts each, from the last axis backwards."""
-    return padding.pad(input, pad, mode, value if mode == "constant" else value or None)
+    return padding.pad(input, pad, mode, value)
 
 
 @public
@@ -218,16 +219,8 @@ def _add_convolution(count: int, convolve: Any) -> None:
         amounts: Any = sum(convolution_padding(name, padding, kernel, stride, dilation), ())
         strides = for_each_axis(name, "stride", stride, count)
         steps = for_each_axis(name, "dilation", dilation, count)
-        if count == 1:  # As an image of one row.
-            weight, amounts = engine.expand_dims(weight, 2), (0, 0, *amounts)
-            strides, steps = (1, *strides), (1, *steps)
-
-        def on_batch(x: Tensor) -> Any:
-            x = engine.expand_dims(x, 2) if count == 1 else x
-            y = convolve(x, weight, bias, strides, "pad", amounts, steps, groups)
-            return engine.squeeze(y, 2) if count == 1 else y
-
-        return _batched(name, on_batch, input, count)
+        operands = weight, bias, strides, "pad", amounts, steps, groups
+        return _batched(name, lambda x: convolve(x, *operands), input, count)
 
     conv.__name__ = conv.__qualname__ = name
     conv.__doc__ = f"""Slides each filter over the last {count} axes, and adds its bias.
@@ -237,7 +230,7 @@ def _add_convolution(count: int, convolve: Any) -> None:
     globals()[name] = public(conv)
 
 
-_add_convolution(1, images.conv2d)
+_add_convolution(1, signals.conv1d)
 _add_convolution(2, images.conv2d)
 _add_convolution(3, volumes.conv3d)
 
@@ -375,8 +368,6 @@ def smooth_l1_loss(
     input: Tensor, target: Tensor, reduction: str = "mean", beta: float = 1.0
 ) -> Tensor:
     """Half the squared difference over `beta` within `beta`, and beyond it a straight line."""
-    if beta == 0:
-        return losses.l1_loss(input, target, reduction)
     return loss_formulas.smooth_l1_loss(input, target, beta, reduction)
 
 

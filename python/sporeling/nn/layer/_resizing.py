@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 from sporeling import _checks
 from sporeling._native import Tensor
 from sporeling._operators import adaptive_pools, resizing
+from sporeling._operators.arguments import require_rank
 from sporeling._operators.table import Shape
 from sporeling.nn.cell import Cell
 
@@ -60,7 +61,7 @@ class ResizeBilinear(Cell):
         scale_factor: int | None = None,
         align_corners: bool = False,
     ) -> Any:
-        adaptive_pools.require_rank("ResizeBilinear", x, (4,))
+        require_rank("ResizeBilinear", x, (4,))
         if (size is None) == (scale_factor is None):
             raise ValueError("For 'ResizeBilinear', give exactly one of 'size' and 'scale_factor'.")
         if size is None:

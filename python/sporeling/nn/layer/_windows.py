@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from sporeling import _checks
 from sporeling._native import Tensor
 from sporeling._operators import engine, images, patches, pools
-from sporeling._operators.adaptive_pools import require_rank
+from sporeling._operators.arguments import require_rank
 from sporeling._operators.table import Shape
 from sporeling.nn.cell import Cell
 

@@ -10,7 +10,7 @@ from sporeling._native import Function, Tensor
 from sporeling._operators import diagonals, engine, norms
 from sporeling._operators.arguments import checked_axis, widened
 from sporeling._operators.bilinear import bidense
-from sporeling._operators.loss_formulas import root
+from sporeling._operators.magnitudes import vector_norm
 from sporeling._operators.table import Axes
 from sporeling.nn.cell import Cell
 from sporeling.nn.layer._resizing import Upsample
@@ -244,8 +244,7 @@ class Norm(Cell):
         self.axis, self.keep_dims = axis, _checks.instance("Norm", "keep_dims", keep_dims, bool)
 
     def construct(self, x: Tensor) -> Any:
-        squares = engine.square(widened(_checks.instance("Norm", "x", x, Tensor)))
-        return _cast(root(engine.reduce_sum(squares, self.axis, self.keep_dims), 2), x.dtype)
+        return vector_norm(_checks.instance("Norm", "x", x, Tensor), 2, self.axis, self.keep_dims)
 
 
 class Moments(Cell):

@@ -9,7 +9,6 @@ from sporeling._checks import NoEffect
 from sporeling._native import Tensor
 from sporeling._operators import engine
 from sporeling._operators.arguments import checked_axis
-from sporeling._operators.signals import times
 from sporeling._operators.table import Shape
 from sporeling.nn.cell import Cell
 from sporeling.nn.layer.activation import LeakyReLU, get_activation
@@ -112,7 +111,7 @@ class TimeDistributed(Cell):
     def construct(self, inputs: Tensor) -> Any:
         time = checked_axis("TimeDistributed", inputs, self.time_axis)
         if self.reshape_with_axis is None:
-            return engine.stack([self.layer(step) for step in times(inputs, time)], time)
+            return engine.stack([self.layer(step) for step in engine.unstack(inputs, time)], time)
         host = checked_axis("TimeDistributed", inputs, self.reshape_with_axis)
         if host == time:
             raise ValueError("For 'TimeDistributed', the two axes must differ.")

@@ -8,8 +8,7 @@ from typing import Any
 from sporeling import _checks, _limits
 from sporeling._native import Tensor
 from sporeling._operators import engine, images
-from sporeling._operators.adaptive_pools import require_rank
-from sporeling._operators.loss_formulas import require_alike
+from sporeling._operators.arguments import require_alike, require_rank
 from sporeling.common.dtype import float32
 from sporeling.nn.cell import Cell
 

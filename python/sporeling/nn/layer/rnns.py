@@ -7,7 +7,6 @@ from typing import Any
 from sporeling import _checks, _limits
 from sporeling._native import Tensor
 from sporeling._operators import engine
-from sporeling._operators.signals import times
 from sporeling.common.dtype import float32
 from sporeling.common.parameter import ParameterTuple
 from sporeling.nn.layer.basic import Dropout
@@ -94,7 +93,7 @@ class _Recurrent(Recurrence):
         biases: Any = (self.b_ih_list[at], self.b_hh_list[at]) if self.has_bias else (None, None)
         if self.has_bias and self._adds_projections:
             biases = biases[0] + biases[1], None
-        inputs = times(projected(x, self.w_ih_list[at], biases[0]), time_axis)
+        inputs = engine.unstack(projected(x, self.w_ih_list[at], biases[0]), time_axis)
         weight = engine.cast(self.w_hh_list[at], x.dtype)
         order, outputs = -1 if is_reverse else 1, []
         for time in range(len(inputs))[::order]:

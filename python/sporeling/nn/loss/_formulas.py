@@ -9,6 +9,7 @@ from sporeling import _checks, _limits
 from sporeling._native import Tensor
 from sporeling._operators import engine
 from sporeling._operators import loss_formulas as formulas
+from sporeling._operators.arguments import require_alike
 from sporeling._operators.ctc import Lengths, ctc_loss
 from sporeling._operators.losses import binary_cross_entropy_with_logits
 from sporeling.nn.layer.activation import get_activation
@@ -176,7 +177,7 @@ class DiceLoss(LossBase):
         self.smooth = _checks.number("DiceLoss", "smooth", smooth, 0, exclusive=True)
 
     def construct(self, logits: Tensor, label: Tensor) -> Any:
-        formulas.require_alike("DiceLoss", logits, label)
+        require_alike("DiceLoss", logits, label)
         sizes = self.get_loss(engine.square(logits) + engine.square(label))
         return 1 - 2 * self.get_loss(logits * label) / (sizes + self.smooth)
 
@@ -199,7 +200,7 @@ class MultiClassDiceLoss(LossBase):
         self.activation = get_activation(activation) if isinstance(activation, str) else activation
 
     def construct(self, logits: Tensor, label: Tensor) -> Any:
-        formulas.require_alike("MultiClassDiceLoss", logits, label)
+        require_alike("MultiClassDiceLoss", logits, label)
         if logits.ndim < 2:
             raise ValueError(f"For 'MultiClassDiceLoss', shape {logits.shape} has no axis 1.")
         _limits.require_room("MultiClassDiceLoss", label.shape[1])

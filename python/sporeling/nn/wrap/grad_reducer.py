@@ -9,7 +9,7 @@ from sporeling._gradient_marks import marked
 from sporeling._groups import WORLD_GROUPS, listed_ranks
 from sporeling._native import Tensor
 from sporeling._operators import engine
-from sporeling.common.dtype import float32
+from sporeling._operators.arguments import widened
 from sporeling.context import ParallelMode, get_auto_parallel_context
 from sporeling.nn.cell import Cell
 
@@ -61,8 +61,7 @@ def reduce_gradients(
     degree = degree or (len(ranks) if ranks else get_auto_parallel_context("device_num"))
 
     def reduced(gradient: Tensor) -> Tensor:
-        wide = gradient if gradient.itemsize >= 4 else engine.cast(gradient, float32)
-        total = engine.all_reduce(wide, ranks, "sum")
+        total = engine.all_reduce(widened(gradient), ranks, "sum")
         return engine.cast(total / degree if mean else total, gradient.dtype)
 
     shared = [at for at, w in enumerate(weights) if not getattr(w, "layerwise_parallel", False)]
