@@ -292,7 +292,7 @@ class TensorMethods:
         *,
         dim: builtins.int | None = None,
     ) -> Tensor:
-        """Running sums along `axis`, or over the flattened tensor, in `dtype`."""
+        """`ops.cumsum`, where int8, uint8 and int16 give int32 by default."""
     def deg2rad(self) -> Tensor:
         """Degrees as radians."""
     def det(self) -> Tensor:
@@ -387,7 +387,7 @@ class TensorMethods:
         self, start_dim: builtins.int | str = 0, end_dim: builtins.int = -1, *, order: str = "C"
     ) -> Tensor:
         """Merges the axes from `start_dim` to `end_dim`. A string in first place is `order`."""
-    def flip(self, dims: Tensor | builtins.float | Sequence[Any]) -> Tensor:
+    def flip(self, dims: builtins.int | Sequence[builtins.int] | None) -> Tensor:
         """The elements in reverse order along each of `dims`."""
     def fliplr(self) -> Tensor:
         """The elements in reverse order along axis 1."""

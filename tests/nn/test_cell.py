@@ -176,6 +176,16 @@ def test_cell_list_keeps_names_in_step_with_positions():
     assert b.weight.name == "layers.1.weight"
 
 
+def test_containers_follow_children_that_come_and_go_by_name():
+    first, second = nn.ReLU(), nn.Tanh()
+    cells = nn.CellList([first])
+    cells.insert_child_to_cell("second", second)
+    assert list(cells) == [first, second]
+    net = nn.SequentialCell(OrderedDict(first=first, second=second))
+    del net.second
+    assert list(net) == [first] and net(Tensor(3.0)).item() == 3
+
+
 def test_appended_cell_takes_the_prefix_of_its_siblings():
     holder = Holder(layers=nn.CellList([nn.Dense(1, 1, has_bias=False)]))
     holder.layers.append(nn.Dense(1, 1, has_bias=False))
@@ -194,6 +204,26 @@ def test_to_float_computes_in_half_and_keeps_the_weights(is_frozen, mode):
     assert {t.dtype for t in [*gradients, *block.get_parameters()]} == {ms.float32}
     with pytest.raises(ValueError, match="dst_type"):
         block.to_float(ms.int32)
+
+
+@pytest.mark.parametrize(
+    "make, count",
+    [
+        (lambda: nn.BiDense(2, 2, 3), 2),
+        (lambda: nn.Conv2d(2, 3, 1, has_bias=True), 1),
+        (lambda: ms.mint.nn.Conv2d(2, 3, 1), 1),
+        (lambda: ms.mint.nn.ConvTranspose2d(2, 3, 1), 1),
+        (lambda: ms.mint.nn.PReLU(), 1),
+    ],
+)
+def test_frozen_layers_compute_in_half(make, count):
+    layer, inputs = make(), [Tensor([[X, X]], ms.float32)] * count
+    expected = layer(*inputs).asnumpy()
+    for parameter in layer.get_parameters():
+        parameter.requires_grad = False
+    result = layer.to_float(ms.float16)(*inputs)
+    assert result.dtype == ms.float16
+    assert_allclose(result.asnumpy(), expected, atol=0.02)
 
 
 def test_forward_hooks_run_on_every_call_until_removed(mode):

@@ -199,6 +199,8 @@ REDUCTIONS = [
     Case("ArgMinWithValue", lambda x: (x.argmin(1), x.min(1)), CUBE, axis=1),
     Case("cumsum", np.cumsum, X),
     Case("cumsum", lambda x: x.cumsum(0, np.int32), BOOLS, 0),
+    Case(".cumsum", lambda x: x.cumsum(1), X, dim=1),
+    Case(".cumsum", lambda x: x.cumsum(dtype=np.int32), given([100, 100, 100], np.int8)),
     Case("CumSum", lambda x: x.cumsum(1), CUBE, 1),
     Case("CumSum", lambda x: x.sum(0) - x.cumsum(0), X, 0, exclusive=True, reverse=True),
 ]

@@ -121,3 +121,46 @@ def test_a_scatter_with_a_bad_index_writes_nothing(mode):
 def test_a_bad_equation_is_explained(equation, message):
     with pytest.raises(ValueError, match=message):
         ops.einsum(equation, ops.ones((2, 3)), ops.ones((2, 3)))
+
+
+def test_no_axes_flip_nothing(mode):
+    for flip in ops.flip, Tensor.flip, ms.numpy.flip, lambda x, axes: ops.ReverseV2(axes)(x):
+        assert mode(flip)(Tensor([[1, 2], [3, 4]]), ()).tolist() == [[1, 2], [3, 4]]
+
+
+@pytest.mark.parametrize(
+    "ends, mode_name, expected",
+    [
+        ((-2, 2), "circular", [2, 3, 4, 2, 3]),
+        ((2, -1), "circular", [2, 3, 0, 1, 2, 3]),
+        ((-2, 3), "reflect", [2, 3, 4, 3, 2, 1]),
+    ],
+)
+def test_padding_wraps_after_a_crop_and_mirrors_before_it(ends, mode_name, expected):
+    assert ops.pad(ops.arange(5)[None, None], ends, mode_name).tolist() == [[expected]]
+
+
+def test_a_step_on_the_way_does_not_overflow():
+    assert ops.ldexp(Tensor(0.5, ms.float16), Tensor(16)).item() == 2**15
+    assert ops.hypot(Tensor(math.inf), Tensor(math.nan)).item() == math.inf
+
+
+@pytest.mark.parametrize(
+    "call, error, message",
+    [
+        (lambda x: ops.eye(2.5), TypeError, "'n' must be an int"),
+        (lambda x: ops.chunk(x, 2.5), TypeError, "'chunks' must be an int"),
+        (lambda x: ops.tril_indices(2, 2, 0.5), TypeError, "'offset' must be an int"),
+        (lambda x: x.var(correction=0.5), TypeError, "'ddof' must be an int"),
+        (lambda x: ms.mint.std(x, correction=0.5), TypeError, "'ddof' must be an int"),
+        (lambda x: ops.narrow(x, 0, -1, 1), ValueError, "'start' must be in"),
+        (lambda x: ops.histc(x / 0), ValueError, "not finite"),
+    ],
+)
+def test_an_argument_without_a_meaning_is_refused(call, error, message):
+    with pytest.raises(error, match=message):
+        call(ops.ones(3))
+
+
+def test_a_count_may_come_as_a_tensor():
+    assert ops.eye(Tensor(2), Tensor(1)).tolist() == [[1], [0]]

@@ -23,7 +23,7 @@ ON_NUMBERS = {
     "abs": (lambda x, y: ops.abs(x - y), lambda x, y: abs(x - y)),
     "relu": (lambda x, y: ops.relu(x - y), lambda x, y: np.maximum(x - y, 0)),
     "reduce_sum": (lambda x, y: ops.ReduceSum()(x, 1), lambda x, y: x.sum(1, x.dtype)),
-    "cumsum": (lambda x, y: x.cumsum(0), lambda x, y: x.cumsum(0, x.dtype)),
+    "cumsum": (lambda x, y: ops.cumsum(x, 0), lambda x, y: x.cumsum(0, x.dtype)),
     "amin": (lambda x, y: x.amin(0), lambda x, y: x.min(0)),
     "argmax": (lambda x, y: x.argmax(1), lambda x, y: x.argmax(1)),
     "matmul": (lambda x, y: x @ y.T, lambda x, y: x @ y.T),

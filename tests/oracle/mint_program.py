@@ -78,6 +78,8 @@ F.one_hot(places, 5); F.log_softmax(c); F.embedding(rows, x, 2); F.embedding(pla
 F.embedding(rows, x, scale_grad_by_freq=True); F.dropout(x, 0.5, False); F.pad(x, (1, 0, -1, 2))
 F.batch_norm(images, None, None, training=True); F.interpolate(images, scale_factor=2)
 F.interpolate(images, (3, 7), mode='bilinear'); F.conv2d(images[0], more[..., :2, :3], None, 2)
+F.interpolate(images, (3, 7), mode='bicubic'); F.pad(images, (2, -1, -1, 1), 'circular')
+nn.ConvTranspose2d(4, 2, 2, (1, 2), (0, 1), (1, 2), dilation=3)(images); m.flip(x, ())
 nn.Linear(4, 2)(c); nn.Linear(4, 2, bias=False)(v); nn.Embedding(4, 2, padding_idx=-2)(places)
 nn.Conv1d(3, 2, 2, padding='same', dilation=3)(c); nn.Conv1d(3, 3, 3, 2, 1, groups=3)(x)
 nn.Conv2d(4, 2, 3)(images); nn.Conv2d(4, 2, (2, 3), (2, 1), (1, 2), groups=2, bias=False)(images)

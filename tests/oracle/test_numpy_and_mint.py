@@ -89,3 +89,39 @@ def test_embedding_limits_the_norms_of_the_rows_that_it_reads():
     layer = mint.nn.Embedding(3, 2, max_norm=1.0, _weight=Tensor([[3.0, 4], [0.3, 0.4], [6, 8]]))
     assert layer(Tensor([0, 1, 0])).asnumpy() == pytest.approx(np.outer([2, 1, 2], [0.3, 0.4]))
     assert layer.weight.asnumpy() == pytest.approx(np.outer([2, 1, 20], [0.3, 0.4]))
+
+
+@pytest.mark.parametrize(
+    "name, values",
+    [
+        ("cumsum", np.int8([100, 100, 100])),
+        ("cumprod", np.int8([100, 100, 100])),
+        ("cumprod", np.uint8([200, 200])),
+        ("nanvar", np.float16([300, -300, 0])),
+        ("average", np.float16([6e4, 6e4])),
+    ],
+)
+def test_narrow_types_do_not_overflow_on_the_way(name, values):
+    found = getattr(ms.numpy, name)(Tensor(values))
+    assert found.tolist() == getattr(np, name)(np.float64(values)).tolist()
+
+
+def test_a_dtype_of_numpy_keeps_its_width():
+    assert ms.numpy.array([0.1], np.dtype("float64")).tolist() == [0.1]
+    assert ms.numpy.array([2**40], np.dtype("int64")).tolist() == [2**40]
+
+
+def test_a_lone_row_is_one_variable_whatever_rowvar_says():
+    assert ms.numpy.cov([[1.0, 2, 3]], rowvar=False).item() == 1
+
+
+def test_mint_bicubic_repeats_the_edges_and_uses_the_sharp_kernel():
+    row = mint.nn.functional.interpolate(Tensor([[[[0.0, 256]]]]), (1, 4), mode="bicubic")
+    assert row.tolist() == [[[[-27, 58, 198, 283]]]]
+
+
+def test_mint_output_padding_may_exceed_the_stride():
+    x, weight = Tensor([[[[1.0, 2]]]]), Tensor([[[[1.0, 10]]]])
+    for padding, expected in (0, [1, 2, 10, 20, 0]), (1, [2, 10, 20]):
+        y = mint.nn.functional.conv_transpose2d(x, weight, None, 1, (0, padding), (0, 1), 1, 2)
+        assert y.tolist() == [[[expected]]]

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from math import inf
 from typing import Any
 
-from sporeling import _native
+from sporeling import _checks, _native
 from sporeling._native import DType, Tensor
 from sporeling._operators import engine
 
@@ -53,6 +54,13 @@ def checked_axis(operator: str, x: Tensor, axis: int) -> int:
     if not -rank <= axis < rank:
         raise ValueError(f"For '{operator}', axis {axis} is out of range for shape {x.shape}.")
     return int(axis) % rank
+
+
+def checked_count(operator: str, name: str, value: object, low: int = 0, high: float = inf) -> int:
+    """An int, which may come as a tensor of one element."""
+    return _checks.integer(
+        operator, name, engine.item(value) if isinstance(value, Tensor) else value, low, high
+    )
 
 
 def require_rank(owner: str, x: Tensor, ranks: tuple[int, ...]) -> None:

@@ -8,10 +8,10 @@ from math import pi
 from sporeling import _checks
 from sporeling._native import DType, Tensor
 from sporeling._operators import engine
-from sporeling._operators.arguments import converted, optional_dtype
+from sporeling._operators.arguments import checked_count, converted, optional_dtype
 from sporeling._operators.parts import floating, ramp, with_rank
 from sporeling._operators.table import Operand, Shape, Table
-from sporeling.common.dtype import float32, float64, int32, int64
+from sporeling.common.dtype import float32, float64, int32
 
 table = Table()
 
@@ -95,9 +95,7 @@ def evenly_spaced(start: Operand, end: Operand, count: int, gaps: int) -> Tensor
 @table.row("LinSpace", "linspace")
 def linspace(start: Tensor | float, end: Tensor | float, steps: Tensor | int) -> Tensor:
     """`steps` evenly spaced numbers from `start` to `end`: float32, or in `start`'s float type."""
-    count = _checks.integer(
-        "LinSpace", "steps", int(steps) if isinstance(steps, Tensor) else steps, 0
-    )
+    count = checked_count("LinSpace", "steps", steps)
     dtype = floating("LinSpace", start).dtype if isinstance(start, Tensor) else float32
     return engine.cast(evenly_spaced(start, end, count, count - 1), dtype)
 
@@ -172,11 +170,9 @@ def range_(
 @table.row("Eye", "eye")
 def eye(n: int, m: int | None = None, dtype: object = None) -> Tensor:
     """An `n` by `m` matrix with ones on its diagonal, float32 by default."""
-    m = n if m is None else m
-    if n < 0 or m < 0:
-        raise ValueError(f"For 'Eye', 'n' and 'm' may not be negative, but are {n} and {m}.")
-    rows, columns = engine.arange(0, n, 1, int64), engine.arange(0, m, 1, int64)
-    return converted(engine.expand_dims(rows, 1) == columns, dtype or float32)
+    n = checked_count("Eye", "n", n)
+    m = n if m is None else checked_count("Eye", "m", m)
+    return converted(ramp(n, 1) == ramp(m), dtype or float32)
 
 
 @table.row("OneHot", "one_hot", attributes="axis", native=engine.one_hot)

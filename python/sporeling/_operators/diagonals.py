@@ -50,6 +50,7 @@ def _add_indices(side: str, word: str) -> None:
 
     def function(row: int, col: int, offset: int = 0, *, dtype: object = int64) -> Tensor:
         own = offsets(_checks.integer(name, "row", row, 0), _checks.integer(name, "col", col, 0))
+        offset = _checks.integer(name, "offset", offset)
         found = engine.nonzero(own <= offset if side == "l" else own >= offset)
         return engine.copy(converted(engine.transpose(found, None), dtype))
 

@@ -7,7 +7,7 @@ from math import erf, inf, sqrt
 from sporeling import _checks
 from sporeling._native import Tensor
 from sporeling._operators import engine
-from sporeling._operators.arguments import checked_tensor, converted, optional_dtype
+from sporeling._operators.arguments import checked_count, checked_tensor, converted, optional_dtype
 from sporeling._operators.parts import joint_shape, with_rank
 from sporeling._operators.random import joined_seed
 from sporeling._operators.special import erfinv
@@ -38,7 +38,7 @@ def _exponential(shape: Shape, seed: int | None) -> Tensor:
 @table.row(function="randperm")
 def randperm(n: Tensor | int, seed: int = 0, offset: int = 0, dtype: object = int64) -> Tensor:
     """The integers below `n` in a random order."""
-    count = _checks.integer("randperm", "n", int(n) if isinstance(n, Tensor) else n, 0)
+    count = checked_count("randperm", "n", n)
     keys = _unit((count,), None if seed == -1 else joined_seed(seed, offset))
     return converted(engine.argsort(keys, 0, False), dtype or int64)
 

@@ -96,7 +96,8 @@ def exp2(input: Tensor) -> Tensor:
 def ldexp(x: Tensor, other: Tensor) -> Tensor:
     """`x * 2 ** other`."""
     x, other = _floats("ldexp", x, other)
-    return x * exp2(other)
+    # The power alone can overflow where the product does not.
+    return engine.cast(engine.cast(x, float64) * exp2(engine.cast(other, float64)), x.dtype)
 
 
 @table.row(function="float_power", method=True)
@@ -143,7 +144,8 @@ def hypot(input: Tensor, other: Tensor) -> Tensor:
     x, y = _floats("Hypot", input, other)
     scale = engine.stop_gradient(engine.maximum(abs(x), abs(y)))
     scale = engine.select(engine.isfinite(scale) & (scale > 0), scale, 1)
-    return engine.sqrt(engine.square(x / scale) + engine.square(y / scale)) * scale
+    length = engine.sqrt(engine.square(x / scale) + engine.square(y / scale)) * scale
+    return engine.select(engine.isinf(x) | engine.isinf(y), inf, length)
 
 
 @table.row(function="deg2rad", method=True)

@@ -96,7 +96,7 @@ def padded(owner: str, x: Tensor, amounts: Amounts, mode: str, value: Any = 0) -
         before, after = (_checks.integer(owner, "padding", amount) for amount in pair)
         size = x.shape[axis]
         kept = size + min(before, 0) + min(after, 0)
-        limits = {"reflect": size - 1, "symmetric": size, "circular": size}
+        limits = {"reflect": size - 1, "symmetric": size, "circular": kept}
         most = limits.get(mode) if size or mode == "constant" else 0
         if kept < 0 or (most is not None and max(before, after) > most):
             raise ValueError(
@@ -104,10 +104,12 @@ def padded(owner: str, x: Tensor, amounts: Amounts, mode: str, value: Any = 0) -
                 f"{(before, after)} in mode {mode!r}."
             )
         pieces = [result if kept == size else narrow(result, axis, max(-before, 0), kept)]
+        # A crop comes before wrapping around, but after mirroring.
+        source = pieces[0] if mode == "circular" else result
         if before > 0:
-            pieces.insert(0, _border(result, axis, before, mode, value, is_front=True))
+            pieces.insert(0, _border(source, axis, before, mode, value, is_front=True))
         if after > 0:
-            pieces.append(_border(result, axis, after, mode, value, is_front=False))
+            pieces.append(_border(source, axis, after, mode, value, is_front=False))
         if before or after:
             result = engine.concat(pieces, axis)
     return engine.copy(x) if result is x else result

@@ -7,11 +7,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from sporeling import _checks
 from sporeling._native import Tensor
 from sporeling._operators import engine
 from sporeling._operators.arguments import checked_tensor, converted, is_integer
 from sporeling._operators.table import Axes, Operand, Table
-from sporeling.common.dtype import bool_, int32, int64
+from sporeling.common.dtype import bool_, int8, int16, int32, int64, uint8
 
 table = Table()
 
@@ -140,6 +141,12 @@ def logsumexp(
     return engine.logsumexp(input, axis if dim is None else dim, keep_dims or keepdim)
 
 
+def variance(operator: str, x: Tensor, axis: Axes, keepdims: bool, ddof: int) -> Tensor:
+    """A bool `ddof` counts as an int. A fraction is refused, since the engine would drop it."""
+    ddof = int(ddof) if isinstance(ddof, bool) else _checks.integer(operator, "ddof", ddof)
+    return engine.var(x, axis, keepdims, ddof)
+
+
 def _spread(name: str, what: str, dim_ddof: int, finish: Callable[[Tensor], Tensor]) -> None:
     def spread(
         input: Tensor,
@@ -155,9 +162,8 @@ def _spread(name: str, what: str, dim_ddof: int, finish: Callable[[Tensor], Tens
             ddof = correction
         elif ddof is None:
             ddof = 0 if dim is None and keepdim is None else dim_ddof
-        ddof = int(ddof) if isinstance(ddof, bool) else ddof
         axis = axis if dim is None else dim
-        return finish(engine.var(input, axis, keepdims or bool(keepdim), ddof))
+        return finish(variance(name, input, axis, keepdims or bool(keepdim), ddof))
 
     spread.__doc__ = f"""The {what} over `axis`, with the count less `ddof` as the divisor.
 
@@ -166,7 +172,7 @@ def _spread(name: str, what: str, dim_ddof: int, finish: Callable[[Tensor], Tens
     table.row(function=name, method=True)(spread)
 
 
-_spread("var", "variance", 1, lambda variance: variance)
+_spread("var", "variance", 1, lambda x: x)
 _spread("std", "standard deviation", 0, engine.sqrt)
 
 
@@ -299,7 +305,7 @@ _extreme(
 )
 
 
-@table.row(function="cumsum", method=True)
+@table.row(function="cumsum")
 def cumsum(
     x: Tensor, axis: int | None = None, dtype: object = None, *, dim: int | None = None
 ) -> Tensor:
@@ -309,6 +315,15 @@ def cumsum(
         dtype = int32
     x = converted(x, dtype)
     return engine.cumsum(engine.reshape(x, -1), 0) if axis is None else engine.cumsum(x, axis)
+
+
+@table.row(method="cumsum")
+def cumsum_method(
+    x: Tensor, axis: int | None = None, dtype: object = None, *, dim: int | None = None
+) -> Tensor:
+    """`ops.cumsum`, where int8, uint8 and int16 give int32 by default."""
+    is_narrow = dtype is None and x.dtype in (int8, uint8, int16)
+    return cumsum(x, axis, int32 if is_narrow else dtype, dim=dim)
 
 
 @table.row(

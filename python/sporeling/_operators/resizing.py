@@ -47,6 +47,21 @@ def interpolate(
     `'trilinear'`. With `align_corners`, the last four map the corner samples onto each other.
     With `recompute_scale_factor`, the factor only decides the size.
     """
+    options = mode, align_corners, recompute_scale_factor
+    return resized(input, size, scale_factor, *options, soft_cubic=not align_corners)
+
+
+def resized(
+    input: Tensor,
+    size: Shape | None,
+    scale_factor: float | Sequence[float] | None,
+    mode: str,
+    align_corners: bool | None,
+    recompute_scale_factor: bool | None,
+    *,
+    soft_cubic: bool,
+) -> Tensor:
+    """`interpolate`. That of `mint` keeps to PyTorch's cubic kernel, and so has no `soft_cubic`."""
     owner = "interpolate"
     require_rank(owner, input, _RANKS[_checks.choice(owner, "mode", mode, _RANKS)])
     if (size is None) == (scale_factor is None):
@@ -75,7 +90,7 @@ def interpolate(
             result = _nearest(result, axis, [(at + offset) / factor for at in range(new)])
         else:
             places = _places(input.shape[axis], new, factor, bool(align_corners), centred=True)
-            kernel = _linear if mode != "bicubic" else _cubic if align_corners else _cubic_inside
+            kernel = _linear if mode != "bicubic" else _cubic_inside if soft_cubic else _cubic
             result = _blended(owner, result, axis, places, kernel)
     return result
 

@@ -9,7 +9,7 @@ from typing import Any
 from sporeling import _checks
 from sporeling._native import Tensor, is_recording
 from sporeling._operators import engine
-from sporeling._operators.arguments import checked_axis, checked_tensor, is_integer
+from sporeling._operators.arguments import checked_axis, checked_count, checked_tensor, is_integer
 from sporeling._operators.magnitudes import renorm
 from sporeling._operators.parts import along, flat, integral, span, with_rank
 from sporeling._operators.statistics import counted
@@ -55,7 +55,10 @@ def slice_(input_x: Tensor, begin: Sequence[int], size: Sequence[int]) -> Tensor
 def narrow(input: Tensor, axis: int, start: int, length: int) -> Tensor:
     """`length` slices along `axis`, from `start` on."""
     axis = checked_axis("narrow", input, axis)
-    return span(input, axis, start, start + _checks.integer("narrow", "length", length, 0))
+    size = input.shape[axis]
+    start = checked_count("narrow", "start", start, 0, size)
+    length = _checks.integer("narrow", "length", length, 0, size - start)
+    return span(input, axis, start, start + length)
 
 
 @table.row(method="narrow")

@@ -9,7 +9,7 @@ from typing import Any
 from sporeling import _checks
 from sporeling._native import DType, Tensor
 from sporeling._operators import engine
-from sporeling._operators.arguments import checked_axis, checked_tensor, unpacked
+from sporeling._operators.arguments import checked_axis, checked_count, checked_tensor, unpacked
 from sporeling._operators.arranging import repeat_interleave
 from sporeling._operators.table import Axes, Shape, Table
 
@@ -44,14 +44,6 @@ direct(
     "Tile",
     "tile",
     "`input` repeated whole, `dims[i]` times along each axis, aligned at the right.",
-    parameters="input dims",
-)
-direct(
-    engine.flip,
-    "",
-    "flip",
-    "The elements in reverse order along each of `dims`.",
-    method=True,
     parameters="input dims",
 )
 direct(engine.transpose, "", "permute", "A view with the axes in order.", parameters="input axis")
@@ -201,10 +193,28 @@ def repeat(self: Tensor, *repeats: Shape, axis: int | None = None) -> Tensor:
     return repeat_interleave(self, counts[0] if len(counts) == 1 else counts, axis)
 
 
-@table.row("ReverseV2", "reverse", True, attributes="axis", native=engine.flip)
+def _is_empty(axes: Axes) -> bool:
+    """The engine would take no axes to mean all."""
+    return isinstance(axes, tuple | list) and not axes
+
+
+@table.row(function="flip", method=True)
+def flip(input: Tensor, dims: Axes) -> Tensor:
+    """The elements in reverse order along each of `dims`."""
+    return engine.copy(input) if _is_empty(dims) else engine.flip(input, dims)
+
+
+@table.row(
+    "ReverseV2",
+    "reverse",
+    True,
+    attributes="axis",
+    native=engine.flip,
+    trailing=lambda axis: None if _is_empty(axis) else (axis,),
+)
 def reverse(x: Tensor, axis: Sequence[int]) -> Tensor:
     """The elements in reverse order along each of the axes in `axis`."""
-    return engine.flip(x, axis)
+    return flip(x, axis)
 
 
 @table.row("Concat", "concat cat", attributes="axis", native=engine.concat)
@@ -285,8 +295,7 @@ def chunk(
 ) -> tuple[Tensor, ...]:
     """At most `chunks` pieces along `axis`, all of one size but the last."""
     axis = checked_axis("chunk", input, axis if dim is None else dim)
-    if chunks < 1:
-        raise ValueError(f"For 'chunk', 'chunks' must be at least 1, not {chunks}.")
+    chunks = checked_count("chunk", "chunks", chunks, 1)
     return engine.split(input, max(1, -(-input.shape[axis] // chunks)), axis)
 
 

@@ -11,6 +11,7 @@ from sporeling._native import Tensor
 from sporeling._operators import engine
 from sporeling._operators.arguments import checked_axis, checked_tensor, converted, widened
 from sporeling._operators.parts import along, flat, floating, integral, promoted, with_rank
+from sporeling._operators.reductions import variance
 from sporeling._operators.table import Axes, Operand, Table
 from sporeling.common.dtype import float32, float64, int32, int64
 
@@ -86,7 +87,7 @@ def var_mean(
     input: Tensor, axis: Axes = None, ddof: int = 0, keepdims: bool = False
 ) -> tuple[Tensor, Tensor]:
     """The variance over `axis`, with the count less `ddof` as the divisor, and the mean."""
-    return engine.var(input, axis, keepdims, int(ddof)), engine.mean(input, axis, keepdims)
+    return variance("var_mean", input, axis, keepdims, ddof), engine.mean(input, axis, keepdims)
 
 
 @table.row(function="std_mean")
@@ -94,8 +95,8 @@ def std_mean(
     input: Tensor, axis: Axes = None, ddof: int = 0, keepdims: bool = False
 ) -> tuple[Tensor, Tensor]:
     """The square root of the variance that `var_mean` gives, and the mean."""
-    variance, mean = var_mean(input, axis, ddof, keepdims)
-    return engine.sqrt(variance), mean
+    spread, mean = var_mean(input, axis, ddof, keepdims)
+    return engine.sqrt(spread), mean
 
 
 @table.row("ReduceStd", attributes="axis unbiased keep_dims")
@@ -236,6 +237,8 @@ def histc(input: Tensor, bins: int = 100, min: float = 0.0, max: float = 0.0) ->
     x = engine.cast(engine.stop_gradient(flat(input)), float64)
     low, high = engine.cast(min, float64), engine.cast(max, float64)
     if min == max and x.size:
+        if not engine.all(engine.isfinite(x), None, False):
+            raise ValueError("For 'histc', elements that are not finite need 'min' and 'max'.")
         low, high = aminmax(x)
         low, high = low - (low == high), high + (low == high)
     chosen = engine.minimum(engine.cast((x - low) * bins / (high - low), int64), bins - 1)

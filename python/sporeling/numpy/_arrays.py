@@ -14,13 +14,15 @@ from sporeling.common.dtype import float32, float64, int32, int64
 
 ArrayLike: TypeAlias = Any
 
+_PLAIN: dict[object, DType] = {int: int32, "int": int32, float: float32, "float": float32}
 _NARROWER = {int64: int32, float64: float32}
 
 
 def dtype_of(dtype: object) -> DType:
     """Python's `int` and `float` stand for the 32-bit types here."""
-    if dtype in (int, "int", float, "float"):
-        return int32 if dtype in (int, "int") else float32
+    # NumPy's 64-bit dtypes compare equal to those two, but mean what they say.
+    if isinstance(dtype, type | str) and dtype in _PLAIN:
+        return _PLAIN[dtype]
     return _native.dtype(dtype)
 
 

@@ -87,10 +87,10 @@ def arange(
     start: float, stop: float | None = None, step: float | None = None, dtype: object = None
 ) -> Tensor:
     """`start`, `start + step` and so on, short of `stop`. Alone, `start` is the stop."""
-    values = creation.arange(start, stop, 1 if step is None else step)
-    if dtype is None:
-        return values if values.dtype.is_floating_point else engine.cast(values, int32)
-    return creation.arange(start, stop, step or 1, dtype=dtype_of(dtype))
+    values = creation.arange(
+        start, stop, 1 if step is None else step, dtype=dtype and dtype_of(dtype)
+    )
+    return values if dtype or values.dtype.is_floating_point else engine.cast(values, int32)
 
 
 @public

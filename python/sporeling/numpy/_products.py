@@ -124,7 +124,9 @@ def cov(
 ) -> Tensor:
     """The covariances of the rows of `m` and `y`, or without `rowvar` of their columns."""
     parts = alike([m] if y is None else [m, y])
-    rows = vstack([x if rowvar else engine.transpose(x, None) for x in parts])
+    rows = vstack(
+        [x if rowvar or x.shape[:1] == (1,) else engine.transpose(x, None) for x in parts]
+    )
     counts, shares = (None if each is None else tensor(each) for each in (fweights, aweights))
     correction = int(not bias) if ddof is None else ddof
     result = statistics.cov(rows, correction=correction, fweights=counts, aweights=shares)

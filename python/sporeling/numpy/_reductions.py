@@ -9,9 +9,10 @@ from typing import Any
 from sporeling._exports import exporter
 from sporeling._native import Tensor
 from sporeling._operators import engine, reductions, scans, statistics
+from sporeling._operators.arguments import widened
 from sporeling._operators.parts import along, flat, floating
 from sporeling._operators.table import Axes
-from sporeling.common.dtype import int32
+from sporeling.common.dtype import int32, uint8, uint16, uint32
 from sporeling.numpy._arrays import ArrayLike, alike, dtype_of, in_dtype, tensor
 
 __all__: list[str] = []
@@ -41,7 +42,8 @@ def average(
     x: ArrayLike, axis: Axes = None, weights: ArrayLike = None, returned: bool = False
 ) -> Any:
     """The weighted mean over `axis`. `returned` adds the sum of the weights."""
-    x = floating("average", tensor(x))
+    given = floating("average", tensor(x))
+    x = widened(given)
     shares = tensor(1 if weights is None else weights, x.dtype)
     if weights is not None and shares.shape != x.shape:
         if not isinstance(axis, int) or shares.shape != (x.shape[axis],):
@@ -51,14 +53,14 @@ def average(
             )
         shares = engine.reshape(shares, (-1, *[1] * (x.ndim - 1 - axis % x.ndim)))
     total = engine.sum(engine.broadcast_to(shares, x.shape), axis, False)
-    result = engine.sum(x * shares, axis, False) / total
-    return (result, total) if returned else result
+    result = in_dtype(engine.sum(x * shares, axis, False) / total, given.dtype)
+    return (result, in_dtype(total, given.dtype)) if returned else result
 
 
 @public
 def var(x: ArrayLike, axis: Axes = None, ddof: int = 0, keepdims: bool = False) -> Tensor:
     """The variance over `axis`, with the count less `ddof` as the divisor."""
-    return engine.var(floating("var", tensor(x)), axis, keepdims, ddof)
+    return reductions.variance("var", floating("var", tensor(x)), axis, keepdims, ddof)
 
 
 @public
@@ -137,16 +139,16 @@ def nansum(a: ArrayLike, axis: Axes = None, dtype: object = None, keepdims: bool
 def nanmean(
     a: ArrayLike, axis: Axes = None, dtype: object = None, keepdims: bool = False
 ) -> Tensor:
-    """The mean over `axis` of the elements that are not NaN."""
-    return in_dtype(statistics.nanmean(tensor(a), axis, keepdims), dtype)
+    """The mean over `axis` of the elements that are not NaN, in at least float32."""
+    return in_dtype(statistics.nanmean(widened(tensor(a)), axis, keepdims), dtype)
 
 
 @public
 def nanvar(
     a: ArrayLike, axis: Axes = None, dtype: object = None, ddof: int = 0, keepdims: bool = False
 ) -> Tensor:
-    """The variance over `axis` of the elements that are not NaN."""
-    x = tensor(a)
+    """The variance over `axis` of the elements that are not NaN, in at least float32."""
+    x = widened(tensor(a))
     deviations = engine.select(engine.isnan(x), 0, x - nanmean(x, axis, keepdims=True))
     freedom = engine.relu(engine.sum(~engine.isnan(x), axis, keepdims) - ddof)
     return in_dtype(engine.sum(engine.square(deviations), axis, keepdims) / freedom, dtype)
@@ -162,14 +164,17 @@ def nanstd(
 
 @public
 def cumsum(a: ArrayLike, axis: int | None = None, dtype: object = None) -> Tensor:
-    """Running sums along `axis`, or over all elements."""
-    return reductions.cumsum(tensor(a, dtype), axis)
+    """Running sums along `axis`, or over all elements, in the type that `Tensor.cumsum` gives."""
+    return reductions.cumsum_method(tensor(a), axis, dtype and dtype_of(dtype))
 
 
 @public
 def cumprod(a: ArrayLike, axis: int | None = None, dtype: object = None) -> Tensor:
-    """Running products along `axis`, or over all elements."""
-    return scans.cumprod_primitive(*along("cumprod", tensor(a, dtype), axis))
+    """Running products along `axis`, or over all elements. Narrow integers give 32-bit ones."""
+    x = tensor(a)
+    if dtype is None and x.itemsize < 4 and not x.dtype.is_floating_point:
+        dtype = uint32 if x.dtype in (uint8, uint16) else int32
+    return scans.cumprod_primitive(*along("cumprod", in_dtype(x, dtype), axis))
 
 
 @public

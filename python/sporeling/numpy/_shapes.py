@@ -8,7 +8,7 @@ from typing import Any
 from sporeling import _checks
 from sporeling._exports import exporter
 from sporeling._native import Tensor
-from sporeling._operators import arranging, diagonals, engine, selection
+from sporeling._operators import arranging, diagonals, engine, selection, shapes
 from sporeling._operators.arguments import checked_axis, is_integer
 from sporeling._operators.parts import along, as_list, distinct_axes, flat, joint_shape, ramp
 from sporeling._operators.table import Axes, Shape
@@ -176,7 +176,7 @@ def repeat(a: ArrayLike, repeats: Shape, axis: int | None = None) -> Tensor:
 @public
 def flip(m: ArrayLike, axis: Axes = None) -> Tensor:
     """The elements in reverse order along `axis`, or along all."""
-    return engine.flip(tensor(m), axis)
+    return shapes.flip(tensor(m), axis)
 
 
 @public

@@ -744,7 +744,7 @@ def fills(x: Tensor, value: float) -> Tensor:
 def flatten(input: Tensor, order: str = "C", *, start_dim: int = 1, end_dim: int = -1) -> Tensor:
     """Merges the axes from `start_dim` to `end_dim`. Order `'F'` reverses all axes first."""
 
-def flip(input: Tensor | float | Sequence[Any], dims: Tensor | float | Sequence[Any]) -> Tensor:
+def flip(input: Tensor, dims: int | Sequence[int] | None) -> Tensor:
     """The elements in reverse order along each of `dims`."""
 
 def fliplr(input: Tensor) -> Tensor:

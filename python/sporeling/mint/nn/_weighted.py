@@ -19,7 +19,7 @@ from sporeling.common.parameter import Parameter
 from sporeling.mint.nn import functional
 from sporeling.mint.nn._windows import convolution_padding, for_each_axis
 from sporeling.nn.cell import Cell
-from sporeling.nn.layer._weights import weight_or_bias
+from sporeling.nn.layer._weights import in_compute_type, weight_or_bias
 from sporeling.nn.layer.basic import Dense
 
 __all__ = [
@@ -127,7 +127,7 @@ class PReLU(Cell):
         )
 
     def construct(self, input: Tensor) -> Any:
-        return engine.prelu(input, self.weight)
+        return engine.prelu(input, *in_compute_type(self, self.weight))
 
 
 class _Conv(Cell):
@@ -175,7 +175,8 @@ class _Conv(Cell):
             input, padding = functional.pad(input, self._amounts, self.padding_mode), 0
         convolve = getattr(functional, f"conv{self._axes}d")
         window = self.stride, padding, self.dilation
-        return convolve(input, self.weight, self.bias, *window, self.groups)
+        weight, bias = in_compute_type(self, self.weight, self.bias)
+        return convolve(input, weight, bias, *window, self.groups)
 
     def extend_repr(self) -> str:
         return (
@@ -233,7 +234,8 @@ class ConvTranspose2d(_Conv):
     def construct(self, input: Tensor) -> Any:
         padding: Any = self.padding
         window = self.stride, padding, self.output_padding, self.groups, self.dilation
-        return functional.conv_transpose2d(input, self.weight, self.bias, *window)
+        weight, bias = in_compute_type(self, self.weight, self.bias)
+        return functional.conv_transpose2d(input, weight, bias, *window)
 
 
 class _Affine(Cell):

@@ -191,9 +191,8 @@ def interpolate(
     recompute_scale_factor: bool | None = None,
 ) -> Tensor:
     """Resizes the axes after the channels to `size`, or by `scale_factor`."""
-    return resizing.interpolate(
-        input, size, scale_factor, mode, align_corners, recompute_scale_factor
-    )
+    options = mode, align_corners, recompute_scale_factor
+    return resizing.resized(input, size, scale_factor, *options, soft_cubic=False)
 
 
 def _batched(owner: str, function: Any, input: Tensor, count: int) -> Any:
@@ -252,12 +251,21 @@ def conv_transpose2d(
     strides, steps = images.pair(owner, "stride", stride), images.pair(owner, "dilation", dilation)
     ends = for_each_axis(owner, "padding", padding, 2, 0)
     extra = for_each_axis(owner, "output_padding", output_padding, 2, 0)
+    if any(e >= max(s, d) for e, s, d in zip(extra, strides, steps, strict=True)):
+        raise ValueError(
+            f"For '{owner}', output_padding={output_padding} needs a larger stride or dilation."
+        )
+    # The engine takes what is less than a stride. Whole strides leave less to crop, or add zeros.
+    afters = [p - e + e % s for p, e, s in zip(ends, extra, strides, strict=True)]
+    sides = ends[0], max(afters[0], 0), ends[1], max(afters[1], 0)
+    zeros = [max(-after, 0) for after in afters]
 
     def on_batch(x: Tensor) -> Tensor:
-        axes = zip(x.shape[2:], kernel, strides, steps, ends, extra, strict=True)
-        planes = [(n - 1) * s + d * (k - 1) + 1 - 2 * p + e for n, k, s, d, p, e in axes]
-        size, sides = (x.shape[0], filters * groups, *planes), images.sides(owner, "padding", ends)
+        axes = zip(x.shape[2:], kernel, strides, steps, ends, extra, zeros, strict=True)
+        planes = [(n - 1) * s + d * (k - 1) + 1 - 2 * p + e - z for n, k, s, d, p, e, z in axes]
+        size = x.shape[0], filters * groups, *planes
         y = engine.conv2d_transpose(x, weight, size, groups, kernel, strides, steps, sides)
+        y = pad(y, (0, zeros[1], 0, zeros[0])) if any(zeros) else y
         return y if bias is None else engine.bias_add(y, bias)
 
     return _batched(owner, on_batch, input, 2)

@@ -10,6 +10,7 @@ from sporeling._operators import engine, images
 from sporeling._operators.table import Shape
 from sporeling.common.dtype import float32
 from sporeling.nn.layer._filters import Filters, OnSignals
+from sporeling.nn.layer._weights import in_compute_type
 from sporeling.ops import operations as P
 
 __all__ = ["Conv1dTranspose", "Conv2dTranspose"]
@@ -60,7 +61,7 @@ class _ConvTranspose(Filters):
     def construct(self, x: Tensor) -> Any:
         if _checks.instance("Conv2dTranspose", "x", x, Tensor).ndim != 4:
             raise ValueError(f"For 'Conv2dTranspose', the input needs four axes, not {x.shape}.")
-        weight, bias = self._operands()
+        weight, bias = in_compute_type(self, self.weight, self.bias)
         planes = (self._grown(axis, size) for axis, size in enumerate(x.shape[2:]))
         y = self.conv2d_transpose(x, weight, (x.shape[0], self.out_channels, *planes))
         if bias is not None:

@@ -62,13 +62,6 @@ class Filters(Cell):
             f"has_bias={self.has_bias}"
         )
 
-    def _operands(self) -> tuple[Tensor, Tensor | None]:
-        """The weight and the bias. `to_float` leaves frozen parameters to the layer."""
-        if (dtype := self._compute_type) is None:
-            return self.weight, self.bias
-        bias = None if self.bias is None else engine.cast(self.bias, dtype)
-        return engine.cast(self.weight, dtype), bias
-
 
 class OnSignals(Cell):
     """Comes before a class for images, and makes its kernel one row high."""

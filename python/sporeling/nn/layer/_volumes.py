@@ -11,6 +11,7 @@ from sporeling._operators.table import Shape
 from sporeling.common.dtype import float32
 from sporeling.nn.cell import Cell
 from sporeling.nn.layer._filters import Filters
+from sporeling.nn.layer._weights import in_compute_type
 
 __all__ = ["AvgPool3d", "Conv3d", "Conv3dTranspose", "MaxPool3d"]
 
@@ -48,7 +49,7 @@ class Conv3d(_VolumeFilters):
 
     def construct(self, x: Tensor) -> Any:
         window = self.stride, self.pad_mode, self.padding, self.dilation
-        weight, bias = self._operands()
+        weight, bias = in_compute_type(self, self.weight, self.bias)
         return volumes.conv3d(x, weight, bias, *window, self.group)
 
 
@@ -80,7 +81,7 @@ class Conv3dTranspose(_VolumeFilters):
         self.output_padding = volumes.triple(self.cls_name, "output_padding", output_padding, 0)
 
     def construct(self, x: Tensor) -> Any:
-        weight, bias = self._operands()
+        weight, bias = in_compute_type(self, self.weight, self.bias)
         window = self.pad_mode, self.padding, self.stride, self.dilation
         y = volumes.conv3d_transpose(x, weight, *window, self.group, self.output_padding)
         return y if bias is None else engine.bias_add(y, bias)

@@ -347,3 +347,12 @@ def get_activation(name: str | None, prim_name: str | None = None) -> Cell | Non
         )
     activation: Cell = _BY_NAME[name]()
     return activation
+
+
+def read_activation(owner: str, activation: Any) -> Any:
+    """A layer's `activation` argument, which is a name, a cell or None."""
+    if isinstance(activation, str | None):
+        return get_activation(activation, owner)
+    if isinstance(activation, type) or not callable(activation):
+        raise _checks.wrong_type(owner, "activation", "a name or a Cell", activation)
+    return activation

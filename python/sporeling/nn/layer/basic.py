@@ -14,8 +14,8 @@ from sporeling._operators.magnitudes import vector_norm
 from sporeling._operators.table import Axes
 from sporeling.nn.cell import Cell
 from sporeling.nn.layer._resizing import Upsample
-from sporeling.nn.layer._weights import weight_or_bias
-from sporeling.nn.layer.activation import get_activation
+from sporeling.nn.layer._weights import in_compute_type, weight_or_bias
+from sporeling.nn.layer.activation import read_activation
 from sporeling.nn.layer.padding import Pad
 from sporeling.ops import operations as P
 
@@ -76,17 +76,12 @@ class Dense(Cell):
         )
         self.matmul = P.MatMul(transpose_b=True)
         self.bias_add = P.BiasAdd()
-        if isinstance(activation, str):
-            activation = get_activation(activation, "Dense")
-        elif activation is not None and (isinstance(activation, type) or not callable(activation)):
-            raise _checks.wrong_type("Dense", "activation", "a name or a Cell", activation)
-        self.activation = activation
+        self.activation = read_activation("Dense", activation)
 
     def construct(self, x: Tensor) -> Any:
         weight, bias = self.weight, self.bias
-        if self._compute_type is not None:  # `to_float` leaves frozen parameters to the layer.
-            weight = _cast(weight, self._compute_type)
-            bias = None if bias is None else _cast(bias, self._compute_type)
+        if self._compute_type is not None:
+            weight, bias = in_compute_type(self, weight, bias)
         is_matrix = not isinstance(x, Tensor) or x.ndim == 2
         y = self.matmul(x if is_matrix else self._as_matrix(x), weight)
         if bias is not None:
@@ -134,7 +129,7 @@ class BiDense(Cell):
         )
 
     def construct(self, input1: Tensor, input2: Tensor) -> Any:
-        return bidense(input1, input2, self.weight, self.bias)
+        return bidense(input1, input2, *in_compute_type(self, self.weight, self.bias))
 
 
 class Dropout(Cell):

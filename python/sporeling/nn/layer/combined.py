@@ -11,7 +11,7 @@ from sporeling._operators import engine
 from sporeling._operators.arguments import checked_axis
 from sporeling._operators.table import Shape
 from sporeling.nn.cell import Cell
-from sporeling.nn.layer.activation import LeakyReLU, get_activation
+from sporeling.nn.layer.activation import LeakyReLU, read_activation
 from sporeling.nn.layer.basic import Dense
 from sporeling.nn.layer.conv import Conv2d
 from sporeling.nn.layer.normalization import BatchNorm1d, BatchNorm2d
@@ -22,12 +22,10 @@ __all__ = ["Conv2dBnAct", "DenseBnAct", "TimeDistributed"]
 class _BnAct(Cell):
     def _follow_with(self, norm: Cell | None, activation: Any, alpha: float) -> None:
         self.batchnorm = norm
-        if isinstance(activation, str):
-            is_leaky = activation == "leakyrelu"
-            activation = LeakyReLU(alpha) if is_leaky else get_activation(activation, self.cls_name)
-        elif activation is not None and not callable(activation):
-            raise _checks.wrong_type(self.cls_name, "activation", "a name or a Cell", activation)
-        self.activation = activation
+        is_leaky = activation == "leakyrelu"
+        self.activation = (
+            LeakyReLU(alpha) if is_leaky else read_activation(self.cls_name, activation)
+        )
 
     def _finished(self, y: Tensor) -> Any:
         y = y if self.batchnorm is None else self.batchnorm(y)

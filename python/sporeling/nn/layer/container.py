@@ -44,6 +44,12 @@ class _CellSequence(_Container):
         if is_replacement:
             self._refresh()
 
+    def __delattr__(self, name: str) -> None:
+        was_child = name in self._cells
+        super().__delattr__(name)
+        if was_child:
+            self._refresh()
+
     def __len__(self) -> int:
         return len(self._sequence)
 
@@ -97,7 +103,7 @@ class _CellSequence(_Container):
     def _rearrange(self, entries: list[tuple[str | None, Cell]]) -> None:
         old_paths = {id(p): path for path, p in self.parameters_and_names()}
         for name in list(self._cells):
-            delattr(self, name)
+            Cell.__delattr__(self, name)
         auto_prefix, self._auto_prefix = self._auto_prefix, False
         self._extend(entries)
         self._auto_prefix = auto_prefix
@@ -129,6 +135,13 @@ class CellList(_CellSequence):
     def __init__(self, cells: Iterable[Cell] | None = None, auto_prefix: bool = True) -> None:
         super().__init__(auto_prefix)
         self.extend(() if cells is None else cells)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        count = len(vars(self).get("_cells", ()))
+        super().__setattr__(name, value)
+        # As in MindSpore, a child that is added by name is an item here, but no step of a sequence.
+        if len(vars(self).get("_cells", ())) > count:
+            self._sequence += (value,)
 
     def __iadd__(self, cells: Iterable[Cell]) -> Self:
         return self.extend(cells)

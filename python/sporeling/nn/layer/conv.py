@@ -11,6 +11,7 @@ from sporeling.common.dtype import float32
 from sporeling.nn.layer._conv_transpose import Conv1dTranspose, Conv2dTranspose
 from sporeling.nn.layer._filters import Filters, OnSignals
 from sporeling.nn.layer._volumes import Conv3d, Conv3dTranspose
+from sporeling.nn.layer._weights import in_compute_type
 from sporeling.ops import operations as P
 
 __all__ = ["Conv1d", "Conv1dTranspose", "Conv2d", "Conv2dTranspose", "Conv3d", "Conv3dTranspose"]
@@ -51,7 +52,7 @@ class _Conv(Filters):
         self.bias_add = P.BiasAdd()
 
     def construct(self, x: Tensor) -> Any:
-        weight, bias = self._operands()
+        weight, bias = in_compute_type(self, self.weight, self.bias)
         y = self.conv2d(x, weight)
         return y if bias is None else self.bias_add(y, bias)
 
