@@ -166,7 +166,7 @@ impl Session {
         };
         let seeds =
             call.outputs.iter().zip(call.seeds).map(or_zeros).collect::<Result<Vec<_>>>()?;
-        let given = rule(self, &seeds)?;
+        let given = self.with_views(|| rule(self, &seeds))?;
         if given.len() != call.inputs.len() {
             let (given, needed) = (given.len(), call.inputs.len());
             bail!(Value, "a custom gradient gave {given} gradients for {needed} inputs");

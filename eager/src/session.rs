@@ -172,6 +172,15 @@ impl Session {
         self.with_origin(None, work)
     }
 
+    /// Runs the user's `work` without a placement that only repeats the context's device. Under a
+    /// placement a view is a copy, and a write through it would be lost.
+    pub(crate) fn with_views<T>(&self, work: impl FnOnce() -> T) -> T {
+        let outer = self.placement();
+        self.placement.set(outer.filter(|&device| device != self.runtime.device()));
+        let _restore = Restore(|| self.placement.set(outer));
+        work()
+    }
+
     /// Runs one call of a primitive. Its arguments are asked for only if it is to be sharded.
     #[inline]
     pub fn annotated<T>(

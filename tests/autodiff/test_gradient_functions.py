@@ -215,6 +215,23 @@ def test_bprop_reads_its_inputs_as_they_were_at_the_call(mode):
     assert float(mode(ms.grad(ms.grad(overwritten)))(Tensor(3.0))) == 18
 
 
+@pytest.mark.parametrize("inner", [lambda f: f, ms.jit], ids=["plain", "compiled"])
+def test_bprop_writes_through_views(inner, mode):
+    class Marked(nn.Cell):
+        def construct(self, x):
+            return x * 1
+
+        def bprop(self, x, out, dout):
+            slopes = dout * x.T
+            slopes[0][1] = 5
+            slopes[1].add_(1)
+            return slopes
+
+    slopes = mode(ms.grad(inner(Marked())))
+    for _ in range(2):
+        assert slopes(Tensor([[1.0, 2.0], [3.0, 4.0]])).tolist() == [[1, 5], [3, 5]]
+
+
 def test_bprop_reaches_internal_params(mode):
     class Custom(Product):
         def __init__(self):
