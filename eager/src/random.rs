@@ -39,7 +39,8 @@ impl RandomState {
         let base = match stream {
             Stream::Global => mix(seed),
             Stream::Initializers => mix(mix(seed)),
-            Stream::Seeded(own) => mix(mix(own) ^ self.seed.map_or(1, mix)),
+            // Mixed alike, equal seeds would cancel, and swapped ones would give the same key.
+            Stream::Seeded(own) => mix(mix(own) ^ self.seed.map_or(1, |seed| mix(mix(seed)))),
         };
         [base, self.drawn.get(&stream).unwrap_or(&0) + skipped]
     }

@@ -175,6 +175,14 @@ def test_seed_repeats_our_draws_and_numpys():
     assert ms.get_seed() == 2
 
 
+def test_each_pair_of_a_global_seed_and_an_operators_seed_has_its_own_draws():
+    def draws(seed, own):
+        ms.set_seed(seed)
+        return tuple(ms.ops.rand(4, seed=own).tolist())
+
+    assert len({draws(seed, own) for seed in range(1, 4) for own in range(1, 4)}) == 9
+
+
 def test_runtime_counts_copies_and_memory():
     x = ms.Tensor(np.ones(1 << 16, np.float32))
     ms.set_device("Ascend")
