@@ -53,7 +53,9 @@ impl Session {
             return Ok(value);
         }
         let window = Window { window: view.window.clone() };
-        let value = self.on_device(root.device(), || self.apply(window, &[&root]))?;
+        // Readers after a pause get this value too, and their gradients must reach the base.
+        let value =
+            self.unpaused(|| self.on_device(root.device(), || self.apply(window, &[&root])))?;
         *view.seen.lock() = Seen::new(&root, &value);
         Ok(value)
     }

@@ -120,6 +120,18 @@ impl Session {
         }
     }
 
+    /// Runs `work` as if no tape were paused.
+    pub(crate) fn unpaused<T>(&self, work: impl FnOnce() -> T) -> T {
+        let lift = |tape: &Tape| (tape.clone(), std::mem::take(&mut tape.0.lock().pauses));
+        let lifted: SmallVec<[(Tape, usize); 2]> = self.tapes.borrow().iter().map(lift).collect();
+        let _restore = Restore(|| {
+            for (tape, pauses) in &lifted {
+                tape.0.lock().pauses = *pauses;
+            }
+        });
+        work()
+    }
+
     /// Asks for the gradient of `weight`, however the program reaches it.
     pub fn watch(&self, tape: &Tape, weight: &Tensor) -> Result<()> {
         if let Some(tracer) = self.tracer() {

@@ -254,6 +254,18 @@ def test_bprop_must_cover_every_input(mode):
         mode(ms.grad(Short()))(*scalars(2, 3))
 
 
+def test_a_view_that_is_first_read_in_a_pause_passes_gradients_after_it(mode):
+    weight = Parameter(Tensor([[1.0, 2.0]]))
+    tied = weight.T
+
+    def loss():
+        with ms._no_grad():
+            target = tied * 2
+        return (tied * target).sum()
+
+    assert mode(ms.grad(loss, None, weight))().tolist() == [[2, 4]]
+
+
 def test_an_error_leaves_later_gradients_right(mode):
     with pytest.raises(ZeroDivisionError):
         mode(ms.grad(lambda x: x * (1 / 0)))(Tensor(1.0))
