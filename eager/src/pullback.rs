@@ -155,11 +155,19 @@ impl Session {
             let (rule, outputs) = (|| Rule::Op(Duplicate.into()), std::slice::from_ref(alias));
             self.record(rule, &[real], outputs, real.device(), None)?;
         }
-        for entry in std::mem::take(&mut own.0.lock().entries) {
+        let Recording { mut tracked, watched, entries, pauses, .. } =
+            std::mem::take(&mut *own.0.lock());
+        // What remains are the views that were made in a pause, which no entry makes.
+        for value in watched.iter().chain(entries.iter().flat_map(|entry| &entry.outputs)) {
+            tracked.remove(&value.id());
+        }
+        for tape in self.tapes.borrow().iter() {
+            tape.0.lock().tracked.extend(&tracked);
+        }
+        for entry in entries {
             let Entry { rule, inputs, outputs, device, origin, .. } = Entry::clone(&entry);
             self.record(|| rule, &inputs.iter().collect::<Vec<_>>(), &outputs, device, origin)?;
         }
-        let pauses = own.0.lock().pauses;
         (0..pauses).for_each(|_| self.pause_tapes(true));
         let others = inner.into_iter().filter(|tape| !Arc::ptr_eq(&tape.0, &own.0));
         self.tapes.borrow_mut().extend(others);

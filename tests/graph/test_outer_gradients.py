@@ -66,6 +66,18 @@ def test_a_call_that_falls_back_halfway_keeps_its_gradient():
     assert [[*map(float, slopes(Tensor(2.0)))] for _ in range(2)] == [[36, 24]] * 2
 
 
+def test_a_call_that_falls_back_halfway_keeps_its_constant_views():
+    def function(x):
+        y = x * 1
+        with ms._no_grad():
+            tails = x[1:] + 0, y[1:]
+        y.tolist()
+        return (tails[0] * tails[1]).sum() + x.sum()
+
+    slopes = ms.grad(ms.jit(function))
+    assert [slopes(Tensor([1.0, 2.0, 3.0])).tolist() for _ in range(2)] == [[1, 1, 1]] * 2
+
+
 def test_other_weights_can_be_asked_for_later():
     a, b = Parameter(Tensor(2.0)), Parameter(Tensor(5.0))
     product = ms.jit(lambda: a * ops.stop_gradient(a) * b)
