@@ -35,6 +35,8 @@ pub(crate) struct Saved {
     trace: u64,
     by_id: FxHashMap<u64, Value>,
     by_slot: FxHashMap<usize, Value>,
+    /// The ids, in the trace, of the values that depend on a watched one.
+    tracked: FxHashSet<u64>,
     /// A custom gradient holds tensors from the trace. Each has a new one in its place.
     substitutes: RefCell<FxHashMap<usize, (Tensor, Tensor)>>,
 }
@@ -70,7 +72,8 @@ impl Pullback {
         recording.watched.iter_mut().for_each(|x| *x = release(x, false));
         for entry in &mut recording.entries {
             let reads = match &entry.rule {
-                Rule::Custom(_) => Reads::INPUTS,
+                // The user's code may have kept any of them, and each has a gradient of its own.
+                Rule::Custom(_) => Reads::ALL,
                 rule => rule.reads().unwrap_or(Reads::TYPES),
             };
             *entry = Arc::new(Entry {
@@ -104,6 +107,7 @@ impl Pullback {
             trace: self.trace,
             by_id: saved.iter().map(|(id, _, value)| (*id, value.clone())).collect(),
             by_slot: saved.iter().map(|(_, slot, value)| (*slot, value.clone())).collect(),
+            tracked: self.recording.tracked.clone(),
             substitutes: RefCell::default(),
         });
         let mut outer = session.saved.replace(Some(saved.clone()));
@@ -188,18 +192,22 @@ impl Session {
     /// The tensor to use for `root`, if that is left from the trace of a running pullback.
     #[inline]
     pub(crate) fn substitute_for(&self, root: &Tensor) -> Option<Tensor> {
-        self.saved.borrow().as_ref()?.substitute_for(root)
+        self.saved.borrow().as_ref()?.substitute_for(self, root)
     }
 }
 
 impl Saved {
     #[cold]
-    fn substitute_for(&self, root: &Tensor) -> Option<Tensor> {
+    fn substitute_for(&self, session: &Session, root: &Tensor) -> Option<Tensor> {
         let old = root.peek();
         let slot = old.slot().filter(|slot| slot.trace == self.trace && !root.is_view())?;
         let value = self.by_id.get(&old.id()).or_else(|| self.by_slot.get(&slot.index))?;
         let mut substitutes = self.substitutes.borrow_mut();
-        let make = || (root.clone(), Tensor::root(value.clone()));
+        let make = || {
+            // The value that won the slot may pass a gradient which this one has stopped.
+            let passes = self.tracked.contains(&old.id());
+            (root.clone(), Tensor::root(if passes { value.clone() } else { session.detach(value) }))
+        };
         Some(substitutes.entry(root.address()).or_insert_with(make).1.clone())
     }
 }

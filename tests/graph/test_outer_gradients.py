@@ -30,6 +30,31 @@ def test_two_calls_and_three_orders(cube):
     assert [entry.eager for entry in ms.compilations(compiled)] == [None, None]
 
 
+class Halved(nn.Cell):
+    """Its gradient is half of the true one, so going through `construct` instead would show."""
+
+    def construct(self, x, y):
+        return x * y
+
+    def bprop(self, x, y, out, dout):
+        return dout * y / 2, dout * x / 2
+
+
+@pytest.mark.parametrize(
+    ("function", "expected"),
+    [
+        (lambda f, x: f(f(x, x), f(x, x)), 2 * 1.5**2),
+        (lambda f, x: f(x, ops.stop_gradient(x * 2)), 0),
+    ],
+    ids=["chained", "stopped"],
+)
+def test_a_bprops_inputs_pass_second_derivatives_as_they_do_eagerly(function, expected):
+    halved = Halved()
+    for wrap in lambda f: f, ms.jit:
+        curvature = ms.grad(ms.grad(wrap(lambda x: function(halved, x))))
+        assert [float(curvature(Tensor(1.5))) for _ in range(2)] == [expected] * 2
+
+
 def test_neither_pass_runs_python_again():
     compiled = ms.jit(Cube())
     slope, called = ms.grad(lambda x: compiled(x) * 2), set()
