@@ -131,6 +131,16 @@ def test_integer_inputs_get_integer_gradients(mode):
     assert (gradient.dtype, plain(gradient)) == (ms.int32, [6])
 
 
+@pytest.mark.parametrize(
+    "largest",
+    [ops.amax, lambda x: ops.unsorted_segment_max(x, ops.zeros(x.shape, ms.int32), 1)],
+    ids=["whole", "segment"],
+)
+def test_more_ties_than_float16_can_count_share_a_gradient(largest, mode):
+    slopes = mode(ms.grad(lambda x: largest(x) * 1024))(ops.zeros(2**16, ms.float16))
+    assert slopes.dtype is ms.float16 and (slopes.asnumpy() == 2**-6).all()
+
+
 def test_gradients_nest(mode):
     assert float(mode(ms.grad(ms.grad(ms.grad(lambda x: x**4))))(Tensor(2.0))) == 48
     # The inner gradient must not mistake the captured `x` for its own argument.

@@ -170,8 +170,9 @@ impl Operator for SegmentReduce {
         }
         let ties = b.apply(Binary::Equal, &[x, &spread(&g.outputs[0])?])?;
         let sum = Self::sum(self.segments, self.offset);
-        let count = b.apply(sum, &[&b.cast(&ties, x.dtype())?, ids])?;
-        let share = b.div(g.seed(), &b.with(Binary::Maximum, &count, 1.0)?)?;
+        let wide = b.widen(g.seed())?;
+        let count = b.apply(sum, &[&b.cast(&ties, wide.dtype())?, ids])?;
+        let share = b.cast(&b.div(&wide, &b.with(Binary::Maximum, &count, 1.0)?)?, x.dtype())?;
         g.only(0, || b.masked(&ties, &spread(&share)?))
     }
 

@@ -72,8 +72,10 @@ impl Operator for Reduce {
             Reduction::Max | Reduction::Min => {
                 let extreme = with_axes(b, &g.outputs[0], x, self.axes)?;
                 let ties = b.apply(Binary::Equal, &[x, &extreme])?;
-                let count = b.sum(&b.cast(&ties, x.dtype())?, self.axes, true)?;
-                b.masked(&ties, &b.div(&dy, &count)?)
+                // There may be more ties than a `Float16` can count.
+                let wide = b.widen(&dy)?;
+                let count = b.sum(&b.cast(&ties, wide.dtype())?, self.axes, true)?;
+                b.masked(&ties, &b.cast(&b.div(&wide, &count)?, x.dtype())?)
             }
         })
     }
