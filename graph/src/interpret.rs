@@ -100,7 +100,6 @@ impl Interpreter {
             self.swept_to = self.values.len();
         }
         while self.nodes_run < end {
-            session.runtime().host().check_interrupt()?;
             let node = &graph.nodes[self.nodes_run];
             let inputs = node.inputs.iter().map(|&id| self.known(session, subject, id));
             let outputs = run(session, graph, node, &inputs.collect::<Result<Vec<_>>>()?)?;
@@ -177,17 +176,30 @@ impl<S: Subject> Subject for Variant<'_, S> {
     }
 }
 
+/// Runs `node` on as many ranks as the context has.
 fn run(
     session: &Session,
     graph: &Graph,
     node: &Node,
     inputs: &[Value],
 ) -> Result<SmallVec<[Value; 1]>> {
-    let (runtime, inputs) = (session.runtime(), inputs.iter().collect::<SmallVec<[_; 3]>>());
+    let ranks = session.runtime().context().parallel.device_num;
+    run_node(session, graph, node, &inputs.iter().collect::<SmallVec<[_; 3]>>(), ranks)
+}
+
+/// Runs one node at once, with no plan, and gives its outputs.
+pub fn run_node(
+    session: &Session,
+    graph: &Graph,
+    node: &Node,
+    inputs: &[&Value],
+    ranks: usize,
+) -> Result<SmallVec<[Value; 1]>> {
+    let runtime = session.runtime();
+    runtime.host().check_interrupt()?;
     let types: Vec<_> = graph.types_of(&node.outputs).into_iter().cloned().collect();
-    let ranks = runtime.context().parallel.device_num;
     let sizes = node.inputs.iter().chain(&node.outputs).map(|&id| graph.types[id].count());
-    let work = || execute(runtime.machine(), &node.op, &inputs, &types, node.device, ranks);
+    let work = || execute(runtime.machine(), &node.op, inputs, &types, node.device, ranks);
     let results = runtime.run_sized(sizes.fold(0, usize::saturating_add), work);
     let results = results.map_err(|error| node.blame(error))?;
     Ok(types

@@ -5,14 +5,15 @@
 
 use std::sync::Arc;
 
-use devices::{Result, TensorType};
-use eager::{Data, KernelNames, Launch, Listing, Observer, Session, Value, execute};
+use devices::Result;
+use eager::{Data, KernelNames, Launch, Listing, Observer, Session, Value};
 use ops::{Op, Typed};
 use rustc_hash::FxHashMap;
 
 use crate::Graph;
 use crate::bind::Arrays;
 use crate::compiled::Miss;
+use crate::interpret::run_node;
 use crate::ir::{Id, Input, Node, Output, Role};
 use crate::processes::Ballot;
 
@@ -89,16 +90,10 @@ impl<'a> ObservedRun<'a> {
     }
 
     fn compute(&mut self, node: &Node) -> Result<()> {
-        let (runtime, ranks) = (self.session.runtime(), self.ranks);
-        runtime.host().check_interrupt()?;
         let inputs: Vec<&Value> = node.inputs.iter().map(|&id| self.value(id)).collect();
-        let types: Vec<_> = self.graph.types_of(&node.outputs).into_iter().cloned().collect();
-        let sizes = inputs.iter().map(|x| x.ty()).chain(&types).map(TensorType::count);
-        let run = || execute(runtime.machine(), &node.op, &inputs, &types, node.device, ranks);
-        let results = runtime.run_sized(sizes.fold(0, usize::saturating_add), run);
-        let results = results.map_err(|error| node.blame(error))?;
-        for ((&id, ty), data) in node.outputs.iter().zip(types).zip(results) {
-            self.values[id] = Some(Value::new(0, ty, node.device, data));
+        let results = run_node(self.session, self.graph, node, &inputs, self.ranks)?;
+        for (&id, value) in node.outputs.iter().zip(results) {
+            self.values[id] = Some(value);
         }
         Ok(())
     }

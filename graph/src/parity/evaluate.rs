@@ -1,12 +1,13 @@
 //! Runs a graph one operator at a time, with no pass applied, and keeps every value.
 
-use devices::{Array, Binary, Machine, Result, TensorType};
-use eager::{Data, Session, Value, execute};
+use devices::{Array, Binary, Machine, Result};
+use eager::{Data, Session, Value};
 use ops::{Op, Typed};
 
 use super::gap::rounding;
 use crate::Graph;
-use crate::ir::{Id, Node};
+use crate::interpret::run_node;
+use crate::ir::Id;
 
 pub struct Values(Vec<Option<Value>>);
 
@@ -28,34 +29,17 @@ pub fn evaluate(
     ranks: usize,
 ) -> Result<Values> {
     let mut values = Values(vec![None; graph.types.len()]);
-    let define = |id: Id, device, data| Some(Value::new(0, graph.types[id].clone(), device, data));
     for (input, data) in graph.inputs.iter().zip(inputs) {
-        values.0[input.id] = define(input.id, input.device, data);
+        values.0[input.id] = Some(Value::new(0, graph.types[input.id].clone(), input.device, data));
     }
     for node in graph.nodes.iter().filter(|node| !node.outputs.is_empty()) {
         let inputs: Vec<&Value> = node.inputs.iter().map(|&id| values.get(id)).collect();
         let results = run_node(session, graph, node, &inputs, ranks)?;
-        for (&id, data) in node.outputs.iter().zip(results) {
-            values.0[id] = define(id, node.device, data);
+        for (&id, value) in node.outputs.iter().zip(results) {
+            values.0[id] = Some(value);
         }
     }
     Ok(values)
-}
-
-pub fn run_node(
-    session: &Session,
-    graph: &Graph,
-    node: &Node,
-    inputs: &[&Value],
-    ranks: usize,
-) -> Result<Vec<Data>> {
-    let runtime = session.runtime();
-    runtime.host().check_interrupt()?;
-    let types: Vec<_> = graph.types_of(&node.outputs).into_iter().cloned().collect();
-    let sizes = inputs.iter().map(|x| x.ty()).chain(&types).map(TensorType::count);
-    let run = || execute(runtime.machine(), &node.op, inputs, &types, node.device, ranks);
-    let results = runtime.run_sized(sizes.fold(0, usize::saturating_add), run);
-    Ok(results.map_err(|error| node.blame(error))?.into_vec())
 }
 
 /// Each float off by a rounding, which makes every later rounding fall anew.

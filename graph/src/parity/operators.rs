@@ -5,9 +5,10 @@ use devices::{Array, Result, Unary};
 use eager::{Data, Phase, Session, Value};
 use ops::{Op, Operator, Typed};
 
-use super::evaluate::{Values, elementwise, evaluate, run_node};
+use super::evaluate::{Values, elementwise, evaluate};
 use super::gap::{Gap, Tolerance, blocks_in, magnitude, rounding, row_blocks};
 use super::{Fault, Reference};
+use crate::interpret::run_node;
 use crate::ir::{Id, Node};
 use crate::micro::{self, Repeats};
 use crate::{Graph, Program, shard, training};
@@ -137,8 +138,7 @@ impl Check<'_> {
         let operands = node.inputs.iter().map(operand).collect::<Result<Vec<Value>>>()?;
         let results =
             run_node(session, self.global, node, &operands.iter().collect::<Vec<_>>(), 1)?;
-        let types = self.global.types_of(&node.outputs);
-        results.iter().zip(types).map(|(data, ty)| data.whole(machine, ty, 0)).collect()
+        results.iter().map(|y| y.data().whole(machine, y.ty(), 0)).collect()
     }
 
     /// Takes note of one output, and gives its gap if a copy on the ranks is wrong.
