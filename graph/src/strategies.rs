@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use devices::ranks::{Cut, Layout};
 use devices::{Result, ShapeText, error};
-use eager::{Parallel, Phase, Runtime, Strategy};
+use eager::{Parallel, Phase, Runtime, Strategy, file_error};
 use formats::strategy::{Groups, Placement, Strategies};
 use ops::{Communicate, Op, Operator};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -212,6 +212,6 @@ fn write(
     path: &Path,
     contents: impl Fn(&mut dyn std::io::Write) -> std::io::Result<()>,
 ) -> Result<()> {
-    let failed = |cause| error!(Io, "cannot write '{}': {cause}", path.display());
-    runtime.files().write(path, false, &mut |out| contents(out).map_err(failed))
+    let failed = file_error("write", path);
+    runtime.files().write(path, false, &mut |out| contents(out).map_err(&failed))
 }

@@ -54,6 +54,13 @@ pub fn check_float(ty: &TensorType) -> Result<()> {
     Ok(())
 }
 
+pub fn check_integers(indices: &TensorType) -> Result<()> {
+    if !indices.dtype.is_integer() {
+        bail!(Type, "indices must be integers, but are {indices}");
+    }
+    Ok(())
+}
+
 pub fn check_axis(axis: usize, ty: &TensorType) -> Result<()> {
     if axis >= ty.rank() {
         bail!(Value, "a tensor of shape {} has no axis {axis}", ShapeText(&ty.shape));

@@ -11,6 +11,7 @@ use super::{Fault, Reference};
 use crate::interpret::run_node;
 use crate::ir::{Id, Node};
 use crate::micro::{self, Repeats};
+use crate::shard::Copies;
 use crate::{Graph, Program, shard, training};
 
 const MEAN_OF_SUMS: &str = "gradients_mean=True divides each weight's gradient by its number of \
@@ -37,9 +38,6 @@ impl Stepwise {
 pub fn ties_gradient(node: &Node) -> bool {
     matches!(node.op, Op::ShardLike(_) | Op::GradientOf(_))
 }
-
-/// For each global value, the local ones that hold it.
-type Copies = Vec<Vec<(Layout, Id)>>;
 
 /// What the ranks of one stage would run if they ran all stages, before any pass. `global` and
 /// `repeats` are the program's trace, unrolled.

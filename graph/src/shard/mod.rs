@@ -31,6 +31,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Graph;
 use crate::ir::{Id, Ids, Node, Output, Role};
+use crate::training::makers;
 pub use attach::annotate;
 use local::Emitter;
 pub use reason::{Cause, Party, Reason};
@@ -105,10 +106,7 @@ struct Sharder<'a> {
 
 impl<'a> Sharder<'a> {
     fn new(global: &'a Graph, parallel: Parallel) -> Self {
-        let mut producers = vec![None; global.types.len()];
-        for (position, node) in global.nodes.iter().enumerate() {
-            node.outputs.iter().for_each(|&id| producers[id] = Some(position));
-        }
+        let producers = makers(global);
         let positions = global.inputs.iter().enumerate().map(|(at, input)| (input.id, at));
         Self {
             global,

@@ -5,13 +5,6 @@ use devices::ranks::Cut;
 use super::prelude::*;
 use crate::Range;
 
-fn check_integers(indices: &TensorType) -> Result<()> {
-    if !indices.dtype.is_integer() {
-        bail!(Type, "indices must be integers, but are {indices}");
-    }
-    Ok(())
-}
-
 /// Checks indices against an axis of `size`, and gives them as `Int64` counted from its start.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct WrapIndices {

@@ -5,10 +5,6 @@ use devices::ranks::Cut;
 use super::prelude::*;
 use crate::{Gather, Scatter, Slice, Span, WrapIndices};
 
-pub(super) fn check_integers(indices: &TensorType) -> Result<()> {
-    WrapIndices { size: 0, negatives: false }.infer(&[indices]).map(drop)
-}
-
 /// `indices`, counted from the first row of this rank's block of a table with `rows` in all.
 fn from_own_block<B: Builder>(
     b: &B,

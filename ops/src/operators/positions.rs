@@ -1,6 +1,5 @@
 //! Operators that address single elements or blocks by their positions on several axes.
 
-use super::lookup::check_integers;
 use super::prelude::*;
 use crate::{Gather, GatherGrad, Range, Scatter, Slice, Span, WrapIndices};
 
