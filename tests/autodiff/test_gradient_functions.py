@@ -131,6 +131,16 @@ def test_integer_inputs_get_integer_gradients(mode):
     assert (gradient.dtype, plain(gradient)) == (ms.int32, [6])
 
 
+@pytest.mark.parametrize(
+    "largest",
+    [ops.amax, lambda x: ops.unsorted_segment_max(x, ops.zeros(x.shape, ms.int32), 1)],
+    ids=["whole", "segment"],
+)
+def test_more_ties_than_float16_can_count_share_a_gradient(largest, mode):
+    slopes = mode(ms.grad(lambda x: largest(x) * 1024))(ops.zeros(2**16, ms.float16))
+    assert slopes.dtype is ms.float16 and (slopes.asnumpy() == 2**-6).all()
+
+
 def test_gradients_nest(mode):
     assert float(mode(ms.grad(ms.grad(ms.grad(lambda x: x**4))))(Tensor(2.0))) == 48
     # The inner gradient must not mistake the captured `x` for its own argument.
@@ -215,6 +225,23 @@ def test_bprop_reads_its_inputs_as_they_were_at_the_call(mode):
     assert float(mode(ms.grad(ms.grad(overwritten)))(Tensor(3.0))) == 18
 
 
+@pytest.mark.parametrize("inner", [lambda f: f, ms.jit], ids=["plain", "compiled"])
+def test_bprop_writes_through_views(inner, mode):
+    class Marked(nn.Cell):
+        def construct(self, x):
+            return x * 1
+
+        def bprop(self, x, out, dout):
+            slopes = dout * x.T
+            slopes[0][1] = 5
+            slopes[1].add_(1)
+            return slopes
+
+    slopes = mode(ms.grad(inner(Marked())))
+    for _ in range(2):
+        assert slopes(Tensor([[1.0, 2.0], [3.0, 4.0]])).tolist() == [[1, 5], [3, 5]]
+
+
 def test_bprop_reaches_internal_params(mode):
     class Custom(Product):
         def __init__(self):
@@ -235,6 +262,18 @@ def test_bprop_must_cover_every_input(mode):
 
     with pytest.raises(TypeError, match=r"Short.*2 inputs"):
         mode(ms.grad(Short()))(*scalars(2, 3))
+
+
+def test_a_view_that_is_first_read_in_a_pause_passes_gradients_after_it(mode):
+    weight = Parameter(Tensor([[1.0, 2.0]]))
+    tied = weight.T
+
+    def loss():
+        with ms._no_grad():
+            target = tied * 2
+        return (tied * target).sum()
+
+    assert mode(ms.grad(loss, None, weight))().tolist() == [[2, 4]]
 
 
 def test_an_error_leaves_later_gradients_right(mode):

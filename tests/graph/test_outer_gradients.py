@@ -30,6 +30,31 @@ def test_two_calls_and_three_orders(cube):
     assert [entry.eager for entry in ms.compilations(compiled)] == [None, None]
 
 
+class Halved(nn.Cell):
+    """Its gradient is half of the true one, so going through `construct` instead would show."""
+
+    def construct(self, x, y):
+        return x * y
+
+    def bprop(self, x, y, out, dout):
+        return dout * y / 2, dout * x / 2
+
+
+@pytest.mark.parametrize(
+    ("function", "expected"),
+    [
+        (lambda f, x: f(f(x, x), f(x, x)), 2 * 1.5**2),
+        (lambda f, x: f(x, ops.stop_gradient(x * 2)), 0),
+    ],
+    ids=["chained", "stopped"],
+)
+def test_a_bprops_inputs_pass_second_derivatives_as_they_do_eagerly(function, expected):
+    halved = Halved()
+    for wrap in lambda f: f, ms.jit:
+        curvature = ms.grad(ms.grad(wrap(lambda x: function(halved, x))))
+        assert [float(curvature(Tensor(1.5))) for _ in range(2)] == [expected] * 2
+
+
 def test_neither_pass_runs_python_again():
     compiled = ms.jit(Cube())
     slope, called = ms.grad(lambda x: compiled(x) * 2), set()
@@ -64,6 +89,18 @@ def test_a_call_that_falls_back_halfway_keeps_its_gradient():
 
     slopes = ms.grad(ms.jit(function), 0, weight)
     assert [[*map(float, slopes(Tensor(2.0)))] for _ in range(2)] == [[36, 24]] * 2
+
+
+def test_a_call_that_falls_back_halfway_keeps_its_constant_views():
+    def function(x):
+        y = x * 1
+        with ms._no_grad():
+            tails = x[1:] + 0, y[1:]
+        y.tolist()
+        return (tails[0] * tails[1]).sum() + x.sum()
+
+    slopes = ms.grad(ms.jit(function))
+    assert [slopes(Tensor([1.0, 2.0, 3.0])).tolist() for _ in range(2)] == [[1, 1, 1]] * 2
 
 
 def test_other_weights_can_be_asked_for_later():

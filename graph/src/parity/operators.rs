@@ -5,11 +5,13 @@ use devices::{Array, Result, Unary};
 use eager::{Data, Phase, Session, Value};
 use ops::{Op, Operator, Typed};
 
-use super::evaluate::{Values, elementwise, evaluate, run_node};
+use super::evaluate::{Values, elementwise, evaluate};
 use super::gap::{Gap, Tolerance, blocks_in, magnitude, rounding, row_blocks};
 use super::{Fault, Reference};
+use crate::interpret::run_node;
 use crate::ir::{Id, Node};
 use crate::micro::{self, Repeats};
+use crate::shard::Copies;
 use crate::{Graph, Program, shard, training};
 
 const MEAN_OF_SUMS: &str = "gradients_mean=True divides each weight's gradient by its number of \
@@ -36,9 +38,6 @@ impl Stepwise {
 pub fn ties_gradient(node: &Node) -> bool {
     matches!(node.op, Op::ShardLike(_) | Op::GradientOf(_))
 }
-
-/// For each global value, the local ones that hold it.
-type Copies = Vec<Vec<(Layout, Id)>>;
 
 /// What the ranks of one stage would run if they ran all stages, before any pass. `global` and
 /// `repeats` are the program's trace, unrolled.
@@ -137,8 +136,7 @@ impl Check<'_> {
         let operands = node.inputs.iter().map(operand).collect::<Result<Vec<Value>>>()?;
         let results =
             run_node(session, self.global, node, &operands.iter().collect::<Vec<_>>(), 1)?;
-        let types = self.global.types_of(&node.outputs);
-        results.iter().zip(types).map(|(data, ty)| data.whole(machine, ty, 0)).collect()
+        results.iter().map(|y| y.data().whole(machine, y.ty(), 0)).collect()
     }
 
     /// Takes note of one output, and gives its gap if a copy on the ranks is wrong.

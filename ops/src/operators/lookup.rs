@@ -5,10 +5,6 @@ use devices::ranks::Cut;
 use super::prelude::*;
 use crate::{Gather, Scatter, Slice, Span, WrapIndices};
 
-pub(super) fn check_integers(indices: &TensorType) -> Result<()> {
-    WrapIndices { size: 0, negatives: false }.infer(&[indices]).map(drop)
-}
-
 /// `indices`, counted from the first row of this rank's block of a table with `rows` in all.
 fn from_own_block<B: Builder>(
     b: &B,
@@ -170,8 +166,9 @@ impl Operator for SegmentReduce {
         }
         let ties = b.apply(Binary::Equal, &[x, &spread(&g.outputs[0])?])?;
         let sum = Self::sum(self.segments, self.offset);
-        let count = b.apply(sum, &[&b.cast(&ties, x.dtype())?, ids])?;
-        let share = b.div(g.seed(), &b.with(Binary::Maximum, &count, 1.0)?)?;
+        let wide = b.widen(g.seed())?;
+        let count = b.apply(sum, &[&b.cast(&ties, wide.dtype())?, ids])?;
+        let share = b.cast(&b.div(&wide, &b.with(Binary::Maximum, &count, 1.0)?)?, x.dtype())?;
         g.only(0, || b.masked(&ties, &spread(&share)?))
     }
 
