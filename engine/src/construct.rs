@@ -64,11 +64,12 @@ fn joint_dtype(numbers: &[Scalar]) -> DType {
         (DType::Int64, DType::UInt64) => own,
         _ => promote::with_weak(joint, own),
     };
-    numbers
-        .iter()
-        .map(|&number| promote::default_dtype(number))
-        .reduce(join)
-        .unwrap_or(DType::Float32)
+    let is_negative = |number: &Scalar| matches!(*number, Scalar::Int(int) if int < 0);
+    match numbers.iter().map(|&number| promote::default_dtype(number)).reduce(join) {
+        // No integer type holds both.
+        Some(DType::UInt64) if numbers.iter().any(is_negative) => DType::Float32,
+        joint => joint.unwrap_or(DType::Float32),
+    }
 }
 
 fn holds_tensor(arg: &Arg) -> bool {
@@ -86,7 +87,11 @@ fn stacked(session: &Session, items: &[Arg], dtype: Option<DType>) -> Result<Val
     let joint = rows
         .iter()
         .try_fold(rows[0].dtype(), |joint, row| promote::between_tensors(joint, row.dtype()))?;
-    let rows = rows.iter().map(|row| session.cast(row, joint)).collect::<Result<Vec<_>>>()?;
+    // Numbers are read again, since their default type may have rounded them.
+    let joined = |(item, row): (&Arg, Value)| {
+        if row.dtype() == joint { Ok(row) } else { value(session, item, Some(joint)) }
+    };
+    let rows = items.iter().zip(rows).map(joined).collect::<Result<Vec<_>>>()?;
     session.apply(Stack { axis: 0 }, &rows.iter().collect::<Vec<_>>())
 }
 

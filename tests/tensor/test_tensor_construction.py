@@ -24,6 +24,10 @@ NUMPY_TYPES = ["bool", "float16", "float32", "float64"] + [
         ([], ms.float32, []),
         ([np.ones(2)], ms.float32, [[1, 1]]),
         ([Tensor(1.0), Tensor(2.0)], ms.float32, [1, 2]),
+        ([Tensor(1, ms.float64), 0.1], ms.float64, [1, 0.1]),
+        ([[0.1], [Tensor(1, ms.float64)]], ms.float64, [[0.1], [1]]),
+        ([2**63, 1], ms.uint64, [2**63, 1]),
+        ([2**63, -1], ms.float32, [2**63, -1]),
         (np.float64(1), ms.float64, 1),
         (np.int8(3), ms.int8, 3),
         (np.arange(6).reshape(2, 3).T[::-1], ms.int64, [[2, 5], [1, 4], [0, 3]]),
@@ -118,6 +122,14 @@ def test_tensors_promote_whatever_their_rank(left, right, result, mode):
 def test_python_values_are_weak(dtype, value, result, mode):
     for total in mode(lambda x: (x + value, value + x))(Tensor([1], dtype)):
         assert (total.dtype, total.tolist()) == (result, np.add([1], value).tolist())
+
+
+def test_listed_numbers_do_not_wrap_before_they_are_used(mode):
+    def compare(x):
+        return x == [300, 200], x < [300, -1], x // [300, 100]
+
+    results = mode(compare)(Tensor([44, 200], ms.uint8))
+    assert [result.tolist() for result in results] == [[False, True], [True, False], [0, 2]]
 
 
 def test_mixtures_that_mindspore_refuses():

@@ -107,8 +107,7 @@ impl Arithmetic {
             _ => self.dtype_for(joint_dtype(&[x, y])?),
         };
         // A number that the type cannot hold must not wrap or overflow before it is used.
-        let overflows =
-            |arg: &&Arg| matches!(arg, Arg::Scalar(number) if !promote::holds(result, *number));
+        let overflows = |arg: &&Arg| !holds_all(result, arg);
         let working = match result {
             DType::Float16 | DType::BFloat16
                 if !self.op.gives_bool() && [x, y].iter().any(overflows) =>
@@ -127,6 +126,15 @@ impl Arithmetic {
         let [x, y] = [x, y].map(|arg| construct::operand(session, arg, Some(working)));
         let value = session.apply(self.op, &[&x?, &y?])?;
         if self.op.gives_bool() { Ok(value) } else { session.cast(&value, result) }
+    }
+}
+
+/// Whether `dtype` holds each plain number in `arg` exactly.
+fn holds_all(dtype: DType, arg: &Arg) -> bool {
+    match arg {
+        Arg::Scalar(number) => promote::holds(dtype, *number),
+        Arg::List(items) => items.iter().all(|item| holds_all(dtype, item)),
+        _ => true,
     }
 }
 
