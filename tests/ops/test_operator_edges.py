@@ -49,6 +49,18 @@ def test_axes_and_shapes_may_be_tensors_or_numpy_integers(mode):
     assert_matches(mode(sums)(ops.ones((2, 3))), [np.float32([3, 3])] * 4)
 
 
+def test_flipping_no_axes_changes_nothing(mode):
+    def flips(x):
+        return ops.flip(x, ()), x.flip([]), ops.ReverseV2(())(x)
+
+    x = np.arange(6.0).reshape(2, 3)
+    assert_matches(mode(flips)(Tensor(x)), [x] * 3)
+
+
+def test_logsumexp_of_nothing_is_minus_infinity(mode):
+    assert mode(lambda x: ops.logsumexp(x, 0))(ops.ones((0, 2))).tolist() == [-np.inf] * 2
+
+
 BAD_CALLS = [
     (lambda x: x + x.T, ValueError, r"Add.*\(2, 3\).*\(3, 2\)"),
     (lambda x: ops.MatMul()(x, x), ValueError, r"MatMul.*\(2, 3\)"),
@@ -102,6 +114,9 @@ BAD_CALLS = [
     (lambda x: x.move_to("TPU"), ValueError, "TPU"),
     (lambda x: x.view(ms.int32), NotImplementedError, "dtype"),
     (lambda x: ops.Softmax((0, 1))(x), NotImplementedError, "axis"),
+    (lambda x: x.var(ddof=0.5), TypeError, "'ddof' must be an int"),
+    (lambda x: x.var(ddof=-1), ValueError, "'ddof' must not be negative"),
+    (lambda x: ops.arange(0, 2**64 - 1, 2**62), ValueError, "exceeds Int64"),
     (lambda x: ops.gather(x, x.int(), 0, batch_dims=1), ValueError, "batch axes"),
     (
         lambda x: ops.ApplyMomentum(gradient_scale=2.0)(x, x, 0.1, x, 0.9),

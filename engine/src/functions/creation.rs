@@ -50,6 +50,10 @@ fn arange(c: &Call) -> Result<Arg> {
     if !length.is_finite() {
         bail!(Value, "a range from {start:?} to {stop:?} in steps of {step:?} has no end");
     }
+    let is_huge = |number: Scalar| matches!(number, Scalar::UInt(_)) && number.to_i64() < 0;
+    if !is_real && [start, stop, step].into_iter().any(is_huge) {
+        bail!(Value, "a range from {start:?} to {stop:?} in steps of {step:?} exceeds Int64");
+    }
     let [first, end, stride] = [start, stop, step].map(|number| i128::from(number.to_i64()));
     let (count, start, step, natural) = match is_real {
         true => {

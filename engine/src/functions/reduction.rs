@@ -1,7 +1,7 @@
 //! Functions that run along axes.
 
 use Reduction::*;
-use devices::{Axes, Binary, DType, Reduction, Result, Shape, Unary, bail};
+use devices::{Axes, Binary, DType, Reduction, Result, Scalar, Shape, Unary, bail};
 use eager::Value;
 use ops::shapes::{check_float, reduced};
 use ops::{ArgExtreme, ArgExtremeWithValue, Builder, CumSum, Mean, Reduce, Typed};
@@ -52,7 +52,10 @@ fn logsumexp(c: &Call) -> Result<Arg> {
     let (s, (x, axes, keep_dims)) = (c.session, along(c)?);
     let dtype = promote::to_float(x.dtype());
     let x = s.widen(&s.cast(&x, dtype)?)?;
-    let peak = s.apply(Reduce { reduction: Max, axes, keep_dims: true }, &[&s.detach(&x)])?;
+    let peak = match x.ty().count() {
+        0 => s.number(0.0, &x)?,
+        _ => s.apply(Reduce { reduction: Max, axes, keep_dims: true }, &[&s.detach(&x)])?,
+    };
     // Shifting by an infinite peak would give NaN.
     let shift = s.masked(&s.unary(Unary::IsFinite, &peak)?, &peak)?;
     let total = s.sum(&s.unary(Unary::Exp, &s.sub(&x, &shift)?)?, axes, true)?;
@@ -63,8 +66,10 @@ fn logsumexp(c: &Call) -> Result<Arg> {
 fn variance(c: &Call) -> Result<Arg> {
     let (s, (x, axes, keep_dims)) = (c.session, along(c)?);
     check_float(x.ty())?;
-    let ddof = usize::try_from(c.scalar(3)?.to_i64())
-        .map_err(|_| devices::error!(Value, "'ddof' must not be negative"))?;
+    let ddof = match c.args[3] {
+        Arg::Scalar(Scalar::Bool(flag)) => usize::from(flag),
+        _ => c.size(3)?,
+    };
     let (wide, mean) = (s.widen(&x)?, Mean::over(x.shape(), axes, true));
     let deviation = s.apply(Binary::Sub, &[&wide, &s.apply(mean.clone(), &[&wide])?])?;
     let spread = Mean { keep_dims, divisor: mean.divisor.saturating_sub(ddof), axes };

@@ -1,6 +1,6 @@
 //! Functions that rearrange, repeat or join tensors.
 
-use devices::{Result, Shape, ShapeText, bail, error};
+use devices::{Axes, Result, Shape, ShapeText, bail, error};
 use ops::{
     BroadcastTo, Builder, Concat, Op, Reshape, Slice, Span, Stack, Tile, Transpose, Typed, shapes,
 };
@@ -123,9 +123,10 @@ fn broadcast_to(c: &Call) -> Result<Arg> {
     view(c, BroadcastTo { shape: sizes.iter().enumerate().map(size).collect::<Result<_>>()? })
 }
 
+/// `None` means all axes, but an empty list means none, unlike in a reduction.
 fn flip(c: &Call) -> Result<Arg> {
     let x = c.value(0)?;
-    let axes = c.axes(1, x.shape())?;
+    let axes = if c.args[1].items().is_empty() { Axes::default() } else { c.axes(1, x.shape())? };
     let span =
         |(axis, &size)| if axes.contains(axis) { Span::reversed(size) } else { Span::of(0, size) };
     c.give(
