@@ -1,7 +1,7 @@
 //! Arguments as a dynamic language passes them, and their conversion to what operators take.
 
 use devices::{Axes, DType, MAX_RANK, Result, Scalar, Shape, ShapeText, bail, error};
-use eager::{Session, Tensor, Value};
+use eager::{Session, Stream, Tensor, Value};
 
 use crate::from_arg;
 
@@ -181,6 +181,11 @@ impl Call<'_> {
             Arg::DType(dtype) => Ok(Some(*dtype)),
             other => Err(self.mismatch(at, other, "a dtype")),
         }
+    }
+
+    /// The random stream of a seed, or for `None` the global one.
+    pub(crate) fn stream(&self, at: usize) -> Result<Stream> {
+        Ok(if self.is_none(at) { Stream::Global } else { Stream::Seeded(self.int(at)? as u64) })
     }
 
     pub(crate) fn axis(&self, at: usize, shape: &[usize]) -> Result<usize> {

@@ -14,17 +14,15 @@ pub use crate::options::detect_options;
 pub use crate::parity::verify;
 pub use crate::print::describe;
 pub use crate::questions::{ask_compiled, ask_program};
-pub use devices::ranks::Layout;
 pub use devices::{
     Accelerator, Array, Buffer, DType, Device, Error, ErrorKind, Export, Geometry, MAX_RANK,
     Result, Scalar, Source, TensorType, bail, cpu::instruction_set, error,
 };
 pub use eager::{
-    Annotation, Contents, Context, Data, Files, Host, Options, Parallel, ParallelMode, PlainHost,
-    Readable, Runtime, Session, Strategy, SystemFiles, Tape, Tensor, Value, file_error,
+    Annotation, Contents, Data, Files, Host, Options, PlainHost, Readable, Runtime, Session,
+    SystemFiles, Tape, Tensor, Value, file_error,
 };
-pub use graph::{Compiled, Program, Report, Traced};
-pub use ops::Typed;
+pub use graph::{Compiled, Program, Traced};
 
 pub mod checkpoint {
     pub use crate::checkpoint::*;

@@ -3,6 +3,8 @@
 use devices::{Array, DType, Device, Result, Scalar};
 use eager::{Data, Session, Tensor};
 
+use crate::members::PRINTING;
+
 /// A vector of more elements than this is shortened.
 const LONGEST_VECTOR: usize = 1000;
 /// How many items stand at each end of a shortened axis.
@@ -14,7 +16,7 @@ pub fn describe(session: &Session, tensor: &Tensor) -> Result<String> {
     let never_ran = !session.is_tracing() && matches!(tensor.peek().data(), Data::Traced(_));
     let value = match never_ran {
         true => "<never computed>".into(),
-        false => elements(&session.fetch(tensor, "prints a tensor")?),
+        false => elements(&session.fetch(tensor, PRINTING)?),
     };
     let gap = if ty.rank() > 1 { '\n' } else { ' ' };
     Ok(format!("Tensor(shape={:?}, dtype={},{place} value={gap}{value})", ty.shape, ty.dtype))

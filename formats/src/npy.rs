@@ -1,8 +1,10 @@
 //! NumPy's `.npy` format, for row-major arrays in this machine's byte order.
 
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, Read, Write};
 
 use devices::{Array, DType, Device, MAX_RANK, Machine, ShapeText, TensorType};
+
+use crate::unpack::invalid;
 
 const MAGIC: &[u8] = b"\x93NUMPY";
 /// The magic, the version and the length of the header.
@@ -24,10 +26,6 @@ fn descriptor(dtype: DType) -> Option<String> {
         _ => '>',
     };
     Some(format!("{order}{kind}{}", dtype.size()))
-}
-
-pub(crate) fn invalid(problem: impl Into<String>) -> io::Error {
-    io::Error::new(ErrorKind::InvalidData, problem.into())
 }
 
 /// The elements of a contiguous array on the host.

@@ -7,6 +7,7 @@ use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
 use crate::npy;
+use crate::unpack::invalid;
 
 /// Safely below the 4 GiB at which a member needs the zip64 extension.
 const LARGE_BYTES: usize = 1 << 31;
@@ -28,7 +29,7 @@ pub fn write(members: &[(String, Array)], stream: &mut dyn Write) -> io::Result<
 pub fn read(machine: &Machine, mut stream: impl Read + Seek) -> io::Result<Vec<(String, Array)>> {
     let length = stream.seek(SeekFrom::End(0))?;
     let mut archive =
-        ZipArchive::new(stream).map_err(|_| npy::invalid("it is not a whole npz archive"))?;
+        ZipArchive::new(stream).map_err(|_| invalid("it is not a whole npz archive"))?;
     let count = archive.len();
     let member = |index| {
         let mut file = archive.by_index(index)?;

@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 use std::{env, process, ptr};
 
-use cudarc::driver::sys::{CUcontext, CUstream};
+use cudarc::driver::sys::CUcontext;
 use devices::{Accelerator, Batch, Kernel, MemoryStats, Operand, Prepared, Result, bail, error};
 use parking_lot::Mutex;
 use serde_json::{Value as Json, json};
@@ -100,11 +100,6 @@ impl Gpu {
         }
         choice.tf32 = tf32;
         Ok(())
-    }
-
-    /// Does `work` with the context current, and with the stream of all kernels to itself.
-    pub fn with_stream<T>(&self, work: impl FnOnce(CUstream) -> Result<T>) -> Result<T> {
-        self.context()?.with_queue(|queue| work(queue.stream))
     }
 
     /// Which GPU is chosen, and how often kernels were compiled and graphs used.

@@ -15,8 +15,8 @@ use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
-use devices::{Error, ErrorKind, Result, error};
-use eager::Runtime;
+use devices::{ErrorKind, Result, error};
+use eager::{Runtime, file_error};
 use formats::dump::{Config, Selection};
 use parking_lot::Mutex;
 
@@ -104,16 +104,12 @@ impl Dump {
     }
 }
 
-fn failed(action: &str, path: &Path, cause: io::Error) -> Error {
-    error!(Io, "cannot {action} '{}': {cause}", path.display())
-}
-
 fn read_file<T>(
     runtime: &Runtime,
     path: &Path,
     read: impl FnOnce(&mut dyn eager::Readable) -> io::Result<T>,
 ) -> Result<T> {
-    read(&mut *runtime.files().open(path)?).map_err(|cause| failed("read", path, cause))
+    read(&mut *runtime.files().open(path)?).map_err(file_error("read", path))
 }
 
 fn write_file(
@@ -122,6 +118,6 @@ fn write_file(
     write: impl Fn(&mut dyn io::Write) -> io::Result<()>,
 ) -> Result<()> {
     let mut contents =
-        |stream: &mut dyn io::Write| write(stream).map_err(|cause| failed("write", path, cause));
+        |stream: &mut dyn io::Write| write(stream).map_err(file_error("write", path));
     runtime.files().write(path, false, &mut contents)
 }

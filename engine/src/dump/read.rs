@@ -8,11 +8,11 @@ use std::io::{self, Read, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use devices::{Array, Result, bail};
-use eager::Runtime;
+use eager::{Runtime, file_error};
 use formats::dump::{Entry, FileName, Place, Port, Row, Statistics, escape, read_table};
 use formats::{npy, npz};
 
-use super::{MAPPING_FILE, STATISTICS_FILE, failed, read_file};
+use super::{MAPPING_FILE, STATISTICS_FILE, read_file};
 
 /// How far an iteration's folder lies below its rank's.
 const DEPTH: usize = 3;
@@ -188,5 +188,5 @@ fn table<T>(
     let Ok(mut file) = runtime.files().open(path) else { return Ok(Vec::new()) };
     let foreign = || io::Error::other("its columns are not those of a dump");
     let records = read_table(&mut file).and_then(|rows| parse(&rows).ok_or_else(foreign));
-    records.map_err(|cause| failed("read", path, cause))
+    records.map_err(file_error("read", path))
 }

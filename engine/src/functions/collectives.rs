@@ -42,13 +42,12 @@ fn all_to_all(c: &Call) -> Result<Arg> {
 }
 
 fn reduction(c: &Call) -> Result<Reduction> {
-    let Arg::Text(name) = &c.args[2] else { return Err(c.mismatch(2, &c.args[2], "a string")) };
-    Ok(match name.as_str() {
+    Ok(match c.text(2)? {
         "sum" => Reduction::Sum,
         "max" => Reduction::Max,
         "min" => Reduction::Min,
         "prod" => Reduction::Prod,
-        _ => bail!(Value, "'op' must be 'sum', 'max', 'min' or 'prod', not '{name}'"),
+        name => bail!(Value, "'op' must be 'sum', 'max', 'min' or 'prod', not '{name}'"),
     })
 }
 

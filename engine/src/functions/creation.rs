@@ -88,7 +88,7 @@ fn randint(c: &Call) -> Result<Arg> {
 
 fn draw(c: &Call, distribution: Distribution, dtype: DType) -> Result<Arg> {
     let op = Random { distribution, shape: c.shape(0)?, dtype: c.dtype(3)?.unwrap_or(dtype) };
-    let stream = if c.is_none(4) { Stream::Global } else { Stream::Seeded(c.int(4)? as u64) };
+    let stream = c.stream(4)?;
     op.infer(&[])?;
     c.give(c.session.apply(op, &[&c.session.random_key(stream)?])?)
 }

@@ -2,11 +2,11 @@
 
 use Activation::*;
 use Unary::*;
-use devices::{DType, Device, Real, Result, Unary, bail};
+use devices::{DType, Real, Result, Unary, bail};
 use ops::{Activation, AddN, Builder, Duplicate, Op, Softmax, Typed};
 
 use super::{Function, function};
-use crate::{Arg, Call, promote};
+use crate::{Arg, Call, members, promote};
 
 pub const FUNCTIONS: &[Function] = &[
     function("neg", "x", |c| as_it_is(c, Neg)),
@@ -110,7 +110,5 @@ fn contiguous(c: &Call) -> Result<Arg> {
 }
 
 fn move_to(c: &Call) -> Result<Arg> {
-    let Arg::Text(name) = &c.args[1] else { return Err(c.mismatch(1, &c.args[1], "a string")) };
-    let device = c.session.runtime().admit(Device::from_name(name)?)?;
-    c.give(c.session.transfer(&c.value(0)?, device)?)
+    members::placed(c.session, c.tensor(0)?, c.text(1)?).map(Arg::Tensor)
 }

@@ -5,7 +5,7 @@ use devices::{
     ConvolutionPart, DType, Distribution, Divisor, PoolKind, Real, Reduction, Result, ShapeText,
     Slide, Sliding, TensorType, bail,
 };
-use eager::{Stream, Value};
+use eager::Value;
 use ops::shapes::check_float;
 use ops::{
     AcrossRanks, BatchNorm, Builder, ChannelMoment, Convolution, ConvolutionTranspose, Dropout,
@@ -185,7 +185,6 @@ fn dropout(c: &Call) -> Result<Arg> {
     }
     let distribution = Distribution::Uniform { low: Real(0.0), high: Real(1.0) };
     let draw = Random { distribution, shape: x.shape().into(), dtype: DType::Float32 };
-    let stream = if c.is_none(2) { Stream::Global } else { Stream::Seeded(c.int(2)? as u64) };
-    let draws = s.apply(draw, &[&s.random_key(stream)?])?;
+    let draws = s.apply(draw, &[&s.random_key(c.stream(2)?)?])?;
     c.give_all(s.emit(Dropout { keep: Real(keep) }.into(), &[&x, &draws])?)
 }

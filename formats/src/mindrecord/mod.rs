@@ -12,7 +12,7 @@ use std::io;
 use devices::MAX_RANK;
 use serde_json::Value as Json;
 
-use crate::npy::invalid;
+use crate::unpack::invalid;
 pub use row::{Cell, Row};
 pub use shard::{Pages, Place, Shard};
 

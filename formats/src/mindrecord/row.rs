@@ -5,7 +5,7 @@ use std::io;
 use rmpv::Value;
 
 use super::{Column, Kind, Schema};
-use crate::npy::invalid;
+use crate::unpack::invalid;
 
 /// A flat map needs no more, and a deeper one must not use up the stack.
 const MOST_DEPTH: usize = 8;

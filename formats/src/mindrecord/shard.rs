@@ -6,7 +6,7 @@ use std::ops::Range;
 use serde_json::{Value as Json, json};
 
 use super::{Row, Schema};
-use crate::npy::invalid;
+use crate::unpack::invalid;
 
 const VERSION: &str = "3.0";
 /// MindSpore's bounds.
