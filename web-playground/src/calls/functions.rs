@@ -18,7 +18,10 @@ type Structure = Arc<Lent>;
 static FUNCTIONS: LazyLock<Vec<&Function>> = LazyLock::new(|| Function::all().collect());
 
 calls! { |session|
-    function(index: usize, args: Vec<Arg>) => given(&args, FUNCTIONS[index].call(session, &args)?);
+    function(index: usize, args: Vec<Arg>) => {
+        super::admit(session, FUNCTIONS[index].name)?;
+        given(&args, FUNCTIONS[index].call(session, &args)?)
+    };
     primitive(annotation: Rc<Annotation>, index: usize, args: Vec<Arg>) => {
         let call = || FUNCTIONS[index].call(session, &args);
         let result = session.annotated(&annotation, || passed(session, &args), call);

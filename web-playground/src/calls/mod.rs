@@ -37,6 +37,10 @@ fn admit(session: &Session, name: &str) -> Result<()> {
     match name {
         "question" | "answer" | "fail" | "unload" => Ok(()),
         "close_tape" | "exit_scope" | "mark_for_dump" => Ok(()),
+        // Its row asks again, with the name of the table's function.
+        "function" => Ok(()),
+        "exit_recompute" | "pause_gradients" | "set_stage" | "close_profile" => Ok(()),
+        "close_micro_loop" | "drop_recording" | "vmap" | "export" | "sketch" => Ok(()),
         _ => session.runtime().host().check_interrupt(),
     }
 }
