@@ -9,6 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use crate::recompute::Journal;
+use crate::session::Restore;
 use crate::{CallGradient, Data, Origin, Session, Tensor, Value};
 
 /// Turns the gradients of some outputs into those of their inputs, where `None` stands for zeros.

@@ -112,6 +112,31 @@ impl<T: Clone> Compiled<T> {
         self.call_as(session, Key::new(session, arguments, false), arguments, function, on_compile)
     }
 
+    /// Replays a program that no value can turn down, if there is one and its rest `is_wanted`.
+    #[inline]
+    pub fn replay(
+        &self,
+        session: &Session,
+        arguments: &[Tensor],
+        is_wanted: impl FnOnce(&T) -> bool,
+    ) -> Result<Option<Vec<Tensor>>> {
+        if session.is_tracing() {
+            return Ok(None);
+        }
+        let key = Key::new(session, arguments, false);
+        let Some(entry) = self.find(session, &key, arguments, &[]) else { return Ok(None) };
+        match &entry.replay {
+            Some((replay, rest))
+                if replay.guards.is_empty() && !replay.has_checks && is_wanted(rest) =>
+            {
+                let results = replay.run(session, arguments)?.ok();
+                self.mark_used(&entry);
+                Ok(results)
+            }
+            _ => Ok(None),
+        }
+    }
+
     fn call_as(
         &self,
         session: &Session,

@@ -64,12 +64,13 @@ class GraphCache:
         self._variants: dict[Hashable, list[_Variant]] = {}
         self.latest: Program | None = None  # The program that was compiled last.
         self.latest_signature: Any = 0
+        self.ready: _Variant | None = None  # What a cell's native call may replay by itself.
         self._past: deque[tuple[int, Compilation]] = deque(maxlen=_MAX_HISTORY)
         self._misses = 0
         self._notes: set[str] = set()
 
     def call(self, args: _Arguments, kwargs: dict[str, Any]) -> Any:
-        # Every replay passes through here, so the common case calls no other Python function.
+        # The common case calls no other Python function.
         if (_state.dump or DUMP_VARIABLE in environment) and _dump.is_due():
             call = partial(self.call, args, kwargs)
             weights = () if self.cell is None else self.cell.get_parameters()
@@ -104,6 +105,7 @@ class GraphCache:
             variant.has_printed = False
             raise
         if type(given) is not tuple:
+            self.ready = variant if type(signature) is int else None
             return given
         outputs, structure = given
         if type(structure) is _Ran:
@@ -173,7 +175,7 @@ class GraphCache:
         return self._run_eagerly(args, kwargs)
 
     def _select(self, signature: Hashable) -> _Variant:
-        latest = next(reversed(self._variants), None)
+        self.ready, latest = None, next(reversed(self._variants), None)
         variants = self._variants.pop(signature, [])
         self._variants[signature] = variants
         if len(self._variants) > _MAX_SIGNATURES:

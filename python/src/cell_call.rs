@@ -8,13 +8,18 @@ use std::ptr::null_mut;
 
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyDict, PySet};
+use pyo3::types::{PyDict, PyList, PySet, PyTuple};
 use pyo3::{ffi, intern};
+
+use crate::compiled;
 
 type Object<'py> = Bound<'py, PyAny>;
 
-/// What `sporeling._state` holds under these names.
+/// The variables of `sporeling._state`, and those of them that are never rebound.
 struct Watched {
+    variables: Py<PyDict>,
+    thread: Py<PyAny>,
+    hooked: Py<PyDict>,
     intercepts: Py<PySet>,
     environment: Py<PyDict>,
     dump_variable: Py<PyAny>,
@@ -53,10 +58,15 @@ unsafe extern "C" fn call_slot(
                 let construct = cell.getattr(intern!(py, "construct"))?;
                 return Ok(ffi::PyObject_Call(construct.as_ptr(), args, kwargs));
             }
-            let kwargs = Bound::from_borrowed_ptr_or_opt(py, kwargs);
+            let (args, kwargs) =
+                (Borrowed::from_ptr(py, args), Bound::from_borrowed_ptr_or_opt(py, kwargs));
+            if kwargs.is_none()
+                && let Some(result) = replayed(&cell, &args.cast_unchecked())?
+            {
+                return Ok(result.into_ptr());
+            }
             let kwargs = kwargs.unwrap_or_else(|| PyDict::new(py).into_any());
-            let given = (Borrowed::from_ptr(py, args), kwargs);
-            cell.call_method1(intern!(py, "_call_intercepted"), given).map(Bound::into_ptr)
+            cell.call_method1(intern!(py, "_call_intercepted"), (args, kwargs)).map(Bound::into_ptr)
         });
         called.unwrap_or_else(|error| {
             // PyO3 frees what an error holds only on a thread that it knows to be attached.
@@ -66,18 +76,58 @@ unsafe extern "C" fn call_slot(
     }
 }
 
-fn is_intercepted(cell: &Object) -> PyResult<bool> {
+fn watched(py: Python<'_>) -> PyResult<&Watched> {
     static WATCHED: PyOnceLock<Watched> = PyOnceLock::new();
-    let py = cell.py();
-    let watched = WATCHED.get_or_try_init(py, || -> PyResult<_> {
+    WATCHED.get_or_try_init(py, || {
         let state = py.import("sporeling._state")?;
         Ok(Watched {
+            variables: state.dict().unbind(),
+            thread: state.getattr("thread")?.unbind(),
+            hooked: state.getattr("hooked")?.extract()?,
             intercepts: state.getattr("intercepts")?.extract()?,
             environment: state.getattr("environment")?.extract()?,
             dump_variable: state.getattr("DUMP_VARIABLE")?.unbind(),
         })
-    })?;
+    })
+}
+
+impl Watched {
+    fn has_dump_variable(&self, py: Python<'_>) -> PyResult<bool> {
+        self.environment.bind(py).contains(self.dump_variable.bind(py))
+    }
+}
+
+fn is_intercepted(cell: &Object) -> PyResult<bool> {
+    let py = cell.py();
+    let watched = watched(py)?;
     Ok(!watched.intercepts.bind(py).is_empty()
         || cell.getattr(intern!(py, "_is_wrapped"))?.is_truthy()?
-        || watched.environment.bind(py).contains(watched.dump_variable.bind(py))?)
+        || watched.has_dump_variable(py)?)
+}
+
+/// The commonest way through `GraphCache.call`, or `None` if anything needs more than that.
+fn replayed<'py>(cell: &Object<'py>, args: &Bound<'py, PyTuple>) -> PyResult<Option<Object<'py>>> {
+    let py = cell.py();
+    let graphs = cell.getattr(intern!(py, "_compiled_graphs"))?;
+    if graphs.is_none() {
+        return Ok(None);
+    }
+    let (variant, watched) = (graphs.getattr(intern!(py, "ready"))?, watched(py)?);
+    let state = watched.variables.bind(py).as_any();
+    if variant.is_none()
+        || !variant.getattr(intern!(py, "epoch"))?.eq(state.get_item(intern!(py, "epoch"))?)?
+        || !state.get_item(intern!(py, "compiles"))?.is_truthy()?
+        || !state.get_item(intern!(py, "dump"))?.is_none()
+        || !watched.hooked.bind(py).is_empty()
+        || watched.has_dump_variable(py)?
+        || !watched.thread.bind(py).getattr(intern!(py, "recording"))?.is_none()
+    {
+        return Ok(None);
+    }
+    for is_unchanged in variant.getattr(intern!(py, "probes"))?.cast::<PyList>()? {
+        if !is_unchanged.call0()?.is_truthy()? {
+            return Ok(None);
+        }
+    }
+    compiled::replay(&variant.getattr(intern!(py, "compiled"))?, args)
 }

@@ -31,6 +31,22 @@ fn run_python(function: &Py<PyAny>, arguments: Vec<Tensor>) -> Result<Traced<Str
     })
 }
 
+/// The result of a replay of `compiled` on plain tensors, if it has one that gives a bare tensor.
+pub fn replay<'py>(
+    compiled: &Bound<'py, PyAny>,
+    objects: &Bound<'py, PyTuple>,
+) -> PyResult<Option<Bound<'py, PyAny>>> {
+    let (py, compiled) = (objects.py(), &compiled.cast::<PyCompiled>()?.get().0);
+    let mut arguments = SmallVec::<[Tensor; 4]>::new();
+    for object in objects.iter_borrowed() {
+        let Ok(tensor) = object.cast_exact::<PyTensor>() else { return Ok(None) };
+        arguments.push(tensor.get().0.clone());
+    }
+    let is_bare = |structure: &Structure| structure.is_none(py);
+    let results = in_session(py, |session| compiled.replay(session, &arguments, is_bare))?;
+    results.map(|mut results| results.pop().map(PyTensor).into_bound_py_any(py)).transpose()
+}
+
 #[pyclass(name = "Compiled", module = "sporeling._native", frozen)]
 struct PyCompiled(Compiled<Structure>);
 

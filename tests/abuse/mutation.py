@@ -229,7 +229,7 @@ def in_zip(change):
         except Exception:  # An earlier change has damaged it.
             return in_bytes(data, rng)
         name, contents = members[at]
-        renamed = in_text(name.encode(), rng).decode(errors="replace") or name
+        renamed = in_text(name.encode(), rng)[:9000].decode(errors="replace") or name
         members[at] = (renamed, contents) if rng.random() < 0.2 else (name, change(contents, rng))
         with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
             for name, contents in members:
@@ -243,4 +243,6 @@ def mutated(data, rng, *changes):
     """After one or a few of `changes`, and at times one that knows no structure."""
     for _ in range(rng.choice([1, 1, 1, 2, 2, 4])):
         data = rng.choice(changes)(data, rng) if rng.random() < 0.85 else in_bytes(data, rng)
+        if len(data) > 1 << 20:  # Changing it again could use up the trial's own memory.
+            break
     return data

@@ -4,12 +4,24 @@
 use pulp::x86::{V3, V4};
 
 use super::number::Float;
+use crate::DType;
 
 const LIMIT_VARIABLE: &str = "SPORELING_MAX_ISA";
 
+/// A processor looks ahead less far than this many bytes for its stores.
+const AHEAD: usize = 2048;
+
+/// How vector code is to run.
+#[derive(Clone, Copy)]
+pub(crate) struct Isa {
+    pub level: Level,
+    /// How far ahead an output is asked for, in bytes.
+    pub ahead: usize,
+}
+
 /// Proof that the processor has an instruction set.
 #[derive(Clone, Copy)]
-pub(crate) enum Isa {
+pub(crate) enum Level {
     Baseline,
     #[cfg(target_arch = "x86_64")]
     Avx2(V3),
@@ -21,19 +33,19 @@ pub(crate) enum Isa {
 /// `simd128` or `baseline`. The environment variable `SPORELING_MAX_ISA`, read when a machine is
 /// made, caps the choice.
 pub fn instruction_set() -> &'static str {
-    match Isa::detect() {
+    match Level::detect() {
         // WebAssembly cannot choose at run time, so there the baseline is built with vectors.
-        Isa::Baseline if cfg!(target_feature = "simd128") => "simd128",
-        Isa::Baseline => "baseline",
+        Level::Baseline if cfg!(target_feature = "simd128") => "simd128",
+        Level::Baseline => "baseline",
         #[cfg(target_arch = "x86_64")]
-        Isa::Avx2(_) => "avx2",
+        Level::Avx2(_) => "avx2",
         #[cfg(target_arch = "x86_64")]
-        Isa::Avx512(_) => "avx512",
+        Level::Avx512(_) => "avx512",
     }
 }
 
-impl Isa {
-    pub fn detect() -> Self {
+impl Level {
+    fn detect() -> Self {
         let limit = std::env::var(LIMIT_VARIABLE).unwrap_or_default().to_ascii_lowercase();
         if !["", "avx512", "avx2", "baseline"].contains(&limit.as_str()) {
             eprintln!("warning: {LIMIT_VARIABLE}={limit} is ignored; use avx512, avx2 or baseline");
@@ -46,23 +58,35 @@ impl Isa {
         }
         Self::Baseline
     }
+}
+
+impl Isa {
+    pub fn detect() -> Self {
+        Self { level: Level::detect(), ahead: AHEAD }
+    }
+
+    /// For an output that is written in stretches of `length` elements, `pitch` apart. What lies
+    /// between them is another thread's, and asking for it would take it from that thread's cache.
+    pub fn in_stretches(self, length: usize, pitch: usize, dtype: DType) -> Self {
+        if length == pitch { self } else { Self { ahead: pitch * dtype.size(), ..self } }
+    }
 
     #[cfg(target_arch = "x86_64")]
     #[inline(always)]
     pub fn avx2(self) -> Option<V3> {
-        match self {
-            Self::Baseline => None,
-            Self::Avx2(simd) => Some(simd),
-            Self::Avx512(simd) => Some(*simd),
+        match self.level {
+            Level::Baseline => None,
+            Level::Avx2(simd) => Some(simd),
+            Level::Avx512(simd) => Some(*simd),
         }
     }
 
     #[cfg(target_arch = "x86_64")]
     pub fn vectors(self) -> gemm::Vectors {
-        match self {
-            Self::Baseline => gemm::Vectors::Sse2,
-            Self::Avx2(_) => gemm::Vectors::Avx2,
-            Self::Avx512(_) => gemm::Vectors::Avx512,
+        match self.level {
+            Level::Baseline => gemm::Vectors::Sse2,
+            Level::Avx2(_) => gemm::Vectors::Avx2,
+            Level::Avx512(_) => gemm::Vectors::Avx512,
         }
     }
 
@@ -79,15 +103,15 @@ impl Isa {
     /// gains, so `work` and what it calls are `#[inline(always)]`.
     #[inline(always)]
     pub fn run<R>(self, work: impl FnOnce(Fma) -> R) -> R {
-        match self {
-            Self::Baseline => baseline(work),
+        match self.level {
+            Level::Baseline => baseline(work),
             #[cfg(target_arch = "x86_64")]
-            Self::Avx2(simd) => simd.vectorize(
+            Level::Avx2(simd) => simd.vectorize(
                 #[inline(always)]
                 move || work(Fma(true)),
             ),
             #[cfg(target_arch = "x86_64")]
-            Self::Avx512(simd) => simd.vectorize(
+            Level::Avx512(simd) => simd.vectorize(
                 #[inline(always)]
                 move || work(Fma(true)),
             ),

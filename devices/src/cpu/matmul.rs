@@ -145,7 +145,9 @@ impl<'a> Job<'a> {
     fn parts(&self) -> usize {
         let [m, n, k] = self.shape;
         let is_small = self.products == 1 && m.max(n) <= 256;
-        let parts = if is_small { (k / (4 * m.max(n)).max(1024)).clamp(1, 16) } else { 1 };
+        // Threads that shared rows instead would each pack all of the right matrix.
+        let least = if m.min(n) >= 128 && k >= 1024 { 2 } else { 1 };
+        let parts = if is_small { (k / (4 * m.max(n)).max(1024)).clamp(least, 16) } else { 1 };
         1 << parts.ilog2()
     }
 
@@ -225,9 +227,10 @@ impl Batch for Job<'_> {
         let start = (product * m + rows.start) * n + columns.start;
         if let Some((bias, add)) = self.bias.zip(rows::binary(Binary::Add, dtype)) {
             let bias = bias.skip(columns.start, dtype);
+            let isa = self.machine.isa.in_stretches(columns.len(), n, dtype);
             for row in (0..rows.len()).map(|row| self.out.skip(start + row * n, dtype)) {
                 // SAFETY: the block lies in the output, and is this thread's.
-                unsafe { add(self.machine.isa, &[row, bias, row], columns.len()) };
+                unsafe { add(isa, &[row, bias, row], columns.len()) };
             }
         }
         if let Some(epilogue) = self.epilogue {

@@ -139,6 +139,7 @@ unsafe fn map<T: Float, const I: usize, const O: usize>(
     // SAFETY: the caller's promise.
     vectorize!(isa, |fma| unsafe {
         generate(
+            isa,
             outputs,
             count,
             #[inline(always)]

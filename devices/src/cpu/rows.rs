@@ -18,9 +18,6 @@ pub type Row = unsafe fn(Isa, &[Address], usize);
 /// Elements that are all read before any is written, which lets a row vectorise in place.
 const BLOCK: usize = 16;
 
-/// How far ahead an output is asked for, in bytes. A processor looks ahead less far for its stores.
-const AHEAD: usize = 2048;
-
 /// Costs nothing, but stops the compiler from vectorising across the rounds of the enclosing loop.
 /// Where each round is a vector already, that would gather its lanes one by one.
 #[inline(always)]
@@ -34,6 +31,7 @@ pub fn keep_loop() {
 /// Each output must have room for `count` elements.
 #[inline(always)]
 pub unsafe fn generate<T: Copy + Default, const N: usize>(
+    isa: Isa,
     outputs: [Address; N],
     count: usize,
     element: impl Fn(usize) -> [T; N],
@@ -43,7 +41,7 @@ pub unsafe fn generate<T: Copy + Default, const N: usize>(
         for line in (0..BLOCK * size_of::<T>()).step_by(64) {
             outputs
                 .iter()
-                .for_each(|to| to.skip_bytes(start * size_of::<T>() + line + AHEAD).fetch());
+                .for_each(|to| to.skip_bytes(start * size_of::<T>() + line + isa.ahead).fetch());
         }
         let mut blocks = [[T::default(); BLOCK]; N];
         for lane in 0..BLOCK {
@@ -72,6 +70,7 @@ pub fn replace<T: Copy + Default>(isa: Isa, elements: &mut [T], new: impl Fn(T) 
     // SAFETY: the slice holds `count` elements.
     vectorize!(isa, |_| unsafe {
         generate(
+            isa,
             [first],
             count,
             #[inline(always)]
@@ -101,7 +100,7 @@ macro_rules! row {
             let &[$($x,)+ out] = addresses else { unreachable!() };
             // SAFETY: a row's caller vouches for `count` elements at each address.
             vectorize!(isa, |$fma| unsafe {
-                generate([out], count, #[inline(always)] |index| {
+                generate(isa, [out], count, #[inline(always)] |index| {
                     $(let $x = $x.get::<$type>(index);)+
                     [$body]
                 })
@@ -188,7 +187,7 @@ pub unsafe fn combine_rows<T: Float>(
         for row in 0..count {
             let [x, out] = [x, out].map(|first| first.skip(row * length, T::DTYPE));
             let value = per_row.get(row);
-            generate([out], length, |index| [combine(x.get(index), value)]);
+            generate(isa, [out], length, |index| [combine(x.get(index), value)]);
         }
     });
 }

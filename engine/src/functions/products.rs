@@ -1,6 +1,6 @@
 //! Matrix products, and the layers' other building blocks.
 
-use devices::{Result, Shape, ShapeText, bail};
+use devices::{DType, Result, Shape, ShapeText, bail};
 use eager::Value;
 use ops::{BiasAdd, Builder, MatMul, Operator, SoftmaxCrossEntropy, Typed, Values};
 
@@ -14,6 +14,7 @@ pub const FUNCTIONS: &[Function] = &[
     function("matmul", "x y", matmul),
     function("mat_mul", FLAGGED, |c| flagged(c, true)),
     function("batch_mat_mul", FLAGGED, |c| flagged(c, false)),
+    function("biased_product", "x weight bias", biased_product),
     function("bias_add", "x bias", |c| {
         c.give(c.session.apply(BiasAdd, &[&c.value(0)?, &c.value(1)?])?)
     }),
@@ -55,6 +56,29 @@ fn matmul(c: &Call) -> Result<Arg> {
         .map(|(_, &size)| size)
         .collect::<Shape>();
     c.give(s.reshape(&s.apply(PLAIN, &[&left, &right])?, &shape)?)
+}
+
+/// `x @ weight.T + bias` in one kernel. Or `None`, where the two operators would be seen, would
+/// round twice or might refuse their inputs.
+fn biased_product(c: &Call) -> Result<Arg> {
+    let s = c.session;
+    let [Arg::Tensor(x), Arg::Tensor(weight), Arg::Tensor(bias)] = &c.args[..] else {
+        return Ok(Arg::None);
+    };
+    let [x, weight, bias] = [x, weight, bias].map(|tensor| tensor.ty());
+    let Some((&columns, rows @ [_, ..])) = x.shape.split_last() else { return Ok(Arg::None) };
+    let fits = bias.rank() == 1
+        && weight.shape[..] == [bias.shape[0], columns]
+        && matches!(x.dtype, DType::Float32 | DType::Float64)
+        && [weight.dtype, bias.dtype] == [x.dtype; 2]
+        && x.count() > 0;
+    if !fits || s.is_tracing() || s.observer().is_some() || s.profiles().is_some() {
+        return Ok(Arg::None);
+    }
+    let matrix = s.reshape(&c.value(0)?, &[rows.iter().product(), columns])?;
+    let product = MatMul { transpose_b: true, ..PLAIN };
+    let y = s.apply(product, &[&matrix, &c.value(1)?, &c.value(2)?])?;
+    c.give(s.reshape(&y, &rows.iter().chain(&bias.shape).copied().collect::<Shape>())?)
 }
 
 fn flagged(c: &Call, only_matrices: bool) -> Result<Arg> {

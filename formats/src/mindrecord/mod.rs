@@ -55,7 +55,8 @@ impl Schema {
             }
             Ok(Column { name: name.clone(), kind })
         };
-        let fields = fields.as_object().ok_or_else(|| invalid("it has no schema"))?;
+        let fields = fields.as_object().filter(|fields| !fields.is_empty());
+        let fields = fields.ok_or_else(|| invalid("it has no schema with a column"))?;
         let mut columns = fields.iter().map(column).collect::<io::Result<Vec<_>>>()?;
         columns.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(Self { columns })

@@ -2,6 +2,7 @@
 
 mod biases;
 mod constants;
+mod joins;
 mod lower;
 mod order;
 mod placement;
@@ -35,6 +36,7 @@ pub const LOWER: &[(&str, Pass)] = &[
     ("expand compositions", lower::expand_compositions),
     ("fold constants", constants::fold_constants),
     ("merge repeated nodes", prune::merge_within_directions),
+    ("transpose before joining", joins::transpose_before_joining),
     ("remove dead nodes", prune::remove_dead_nodes),
     ("fuse regions", regions::fuse_regions),
     ("defer writes", order::defer_writes),

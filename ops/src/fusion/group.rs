@@ -17,6 +17,8 @@ const MOST_KERNELS: usize = 48;
 const MOST_HELD: usize = 6;
 /// How many other parts a group may wait through, if waiting keeps more memory alive.
 const PATIENCE: usize = 24;
+/// A table of this many elements leaves the cache between two kernels.
+const LEAST_EVICTED: usize = 1 << 19;
 
 #[derive(Default)]
 pub struct Group {
@@ -125,6 +127,8 @@ impl<'a> Grouping<'a> {
         let (x, y) = (&types[value], &types[part.outputs[0]]);
         match (self.extents[value], role) {
             (Extent::Element, Role::Map | Role::Update) => y.count() == group.count,
+            // A total cannot follow a product, whose arithmetic hides the waits for memory.
+            (Extent::Element, Role::Total(_)) => !self.could_follow_product(group),
             (Extent::Element, _) => true,
             (Extent::Row, Role::Map) if y.count() == group.count => {
                 Some(run_length(&x.shape, &y.shape)) == group.length
@@ -132,6 +136,23 @@ impl<'a> Grouping<'a> {
             (Extent::Row, Role::Map) => y.count() == x.count(),
             _ => false,
         }
+    }
+
+    /// Whether a large group only maps elements, of which some come from a recent matrix product.
+    fn could_follow_product(&self, group: &Group) -> bool {
+        let Listing { parts, producers, .. } = self.listing;
+        let is_recent_product = |&value: &usize| {
+            let source = |&part: &usize| {
+                producers[*parts[part].inputs.first().filter(|_| self.listing.is_reshape(part))?]
+            };
+            std::iter::successors(producers[value], source)
+                .last()
+                .is_some_and(|part| matches!(parts[part].op, Op::MatMul(_)) && group.is_near(part))
+        };
+        group.count >= LEAST_EVICTED
+            && group.length.is_none()
+            && group.device != Device::Cuda
+            && group.held.iter().any(is_recent_product)
     }
 
     fn new_group(&mut self, position: usize, part: &Part, role: Role) -> usize {
@@ -232,7 +253,7 @@ impl<'a> Grouping<'a> {
                 && group.device == parts[product].device
                 && !group.is_led
                 && group.length.is_none()
-                && group.position - product <= PATIENCE + group.members.len()
+                && group.is_near(product)
             {
                 (group.is_led, group.kernels) = (true, group.kernels + 1);
                 for member in reshapes.into_iter().chain([product]) {
@@ -245,6 +266,11 @@ impl<'a> Grouping<'a> {
 }
 
 impl Group {
+    /// Whether an earlier part could wait for this group.
+    fn is_near(&self, part: usize) -> bool {
+        self.position - part <= PATIENCE + self.members.len()
+    }
+
     fn hold(&mut self, value: usize) {
         if !self.held.contains(&value) {
             self.held.push(value);

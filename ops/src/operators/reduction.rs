@@ -200,6 +200,7 @@ impl Operator for ArgExtreme {
     }
 
     fn infer(&self, inputs: &[&TensorType]) -> Result<Types> {
+        check_axis(self.axis, inputs[0])?;
         check_not_empty(inputs[0], Axes::one(self.axis))?;
         reduced_type(inputs[0], Axes::one(self.axis), self.keep_dims, DType::Int64)
     }

@@ -54,5 +54,9 @@ def dense(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`input @ weight.T + bias`."""
     if checked_tensor("dense", weight).ndim > 2:
         raise ValueError(f"For 'dense', 'weight' may have two axes at most, not {weight.shape}.")
+    if isinstance(input, Tensor) and isinstance(bias, Tensor):
+        y: Tensor | None = engine.biased_product(input, weight, bias)
+        if y is not None:
+            return y
     product = engine.matmul(input, engine.transpose(weight, None))
     return product if bias is None else engine.add(product, bias)

@@ -137,6 +137,13 @@ unsafe fn gather<V: Vector>(from: Matrix, to: Matrix) {
     }
 }
 
+/// The places from one strip of a band to the next. The spare ones keep the strips, which are
+/// written together, out of each other's sets of the cache.
+#[inline(always)]
+pub fn strip_pitch(depth: usize) -> usize {
+    (depth + 2) * PLACES
+}
+
 /// Lays each [`ROWS`] rows of `a` out with [`PLACES`] places for each column.
 ///
 /// # Safety
@@ -144,7 +151,7 @@ unsafe fn gather<V: Vector>(from: Matrix, to: Matrix) {
 #[inline(always)]
 pub unsafe fn band<V: Vector>(a: Matrix, to: *mut u8) {
     let [height, depth] = a.shape;
-    let (whole, pitch) = (height.saturating_sub(PLACES - ROWS) / ROWS, depth * PLACES);
+    let (whole, pitch) = (height.saturating_sub(PLACES - ROWS) / ROWS, strip_pitch(depth));
     // SAFETY: the caller's promise. Only rows with enough below them are read with those.
     unsafe {
         V::enabled(

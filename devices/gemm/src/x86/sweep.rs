@@ -24,7 +24,7 @@ pub unsafe fn multiply<V: Vector, const PACKS: bool>(plan: &Plan, block: &Block,
     // Each term would be on a cache line of its own, and those would compete for a few sets.
     let packs_band =
         PACKS && n > V::PANEL && a.strides[0] == unit && a.strides[1].unsigned_abs() > 2 * LINE;
-    let strip_bytes = plan.run.min(k) * PLACES * V::SIZE;
+    let strip_bytes = pack::strip_pitch(plan.run.min(k)) * V::SIZE;
     let band = aligned(&mut room.band, if packs_band { BAND / ROWS * strip_bytes } else { 0 });
     let mut ahead = Ahead { lines: &[], quota: 0 };
     if plan.looks_ahead {
@@ -48,7 +48,7 @@ pub unsafe fn multiply<V: Vector, const PACKS: bool>(plan: &Plan, block: &Block,
             for (index, own) in chunks(0..rows.len(), ROWS).enumerate() {
                 let mut a = a.part(own.clone(), 0..depth);
                 if packs_band {
-                    a.first = band.wrapping_add(index * depth * PLACES * V::SIZE);
+                    a.first = band.wrapping_add(index * pack::strip_pitch(depth) * V::SIZE);
                     a.strides = [unit, PLACES as isize * unit];
                 }
                 for (left, right) in [(0, whole), (whole, n)].into_iter().filter(|(l, r)| l < r) {

@@ -167,9 +167,14 @@ impl Strip {
                     term = if STEP == 0 { opaque(term) } else { term };
                 };
             }
-            let mut own = own.iter();
+            // Requests in a burst would take the buffers through which the panel arrives.
+            let (mut own, gap, mut wait) = (own.iter(), depth / 4 / pairs.max(1), 1usize);
             for _ in 0..depth / 4 {
-                if let Some(&[first, second]) = own.next() {
+                wait = wait.wrapping_sub(1);
+                if wait == 0
+                    && let Some(&[first, second]) = own.next()
+                {
+                    wait = gap;
                     _mm_prefetch::<_MM_HINT_T1>(first.cast());
                     _mm_prefetch::<_MM_HINT_T1>(second.cast());
                 }

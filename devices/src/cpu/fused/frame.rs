@@ -12,7 +12,7 @@ use crate::cpu::plane::copy_plane;
 use crate::cpu::reduce::{Fold, NARROW, join_halves};
 use crate::cpu::rows::Row;
 use crate::cpu::walk::{self, Plane};
-use crate::cpu::{chunks, optimizer};
+use crate::cpu::{Isa, chunks, optimizer};
 use crate::region::{Extent, Region};
 
 /// Registers up to this many cache lines in all live on the stack.
@@ -33,6 +33,7 @@ struct Tile {
 
 pub struct Frame<'a> {
     job: &'a Job<'a>,
+    pub isa: Isa,
     registers: Address,
     /// Where each slot's elements are for the present tile.
     at: &'a mut [Address],
@@ -58,7 +59,8 @@ impl Frame<'_> {
         }));
         let mut is_filled = SmallVec::<[bool; 32]>::new();
         is_filled.resize(routine.loads.len(), false);
-        let mut frame = Frame { job, registers, at: &mut at, is_filled: &mut is_filled };
+        let mut frame =
+            Frame { job, isa: job.machine.isa, registers, at: &mut at, is_filled: &mut is_filled };
         let whole = Tile { row: 0, column: 0, rows: 1, width: routine.capacity };
         // SAFETY: the setup reads single numbers, and writes a register's worth at most.
         routine.setup.iter().for_each(|step| unsafe { frame.take(step, whole) });
@@ -119,7 +121,7 @@ impl Frame<'_> {
     /// The slots that the step reads must hold the tile's values.
     #[inline(always)]
     unsafe fn take(&mut self, step: &Step, tile: Tile) {
-        let (isa, slots, ids) = (self.job.machine.isa, &self.job.routine.slots, &step.slots[..]);
+        let (isa, slots, ids) = (self.isa, &self.job.routine.slots, &step.slots[..]);
         let (written, at) = (ids[ids.len() - 1], |index: usize| self.at[ids[index]]);
         let count = match slots[written].extent {
             Extent::Single => 1,

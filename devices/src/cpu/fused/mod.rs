@@ -140,10 +140,12 @@ impl Job<'_> {
         let is_covered = AtomicBool::new(false);
         let epilogue = |Block { start, stretches, length, pitch }| {
             is_covered.store(true, Relaxed);
+            let isa = self.machine.isa.in_stretches(length, pitch, self.outputs[head.host].dtype());
             let (stretches, length) =
                 if length == pitch { (1, stretches * length) } else { (stretches, length) };
             // SAFETY: the block lies in the head's output, which is the table, and is this thread's.
             Frame::with(self, |frame| unsafe {
+                frame.isa = isa;
                 let starts = (0..stretches).map(|stretch| start + stretch * pitch);
                 starts.for_each(|start| frame.cover(start..start + length));
             });

@@ -163,7 +163,7 @@ unsafe fn map<T: Float, const N: usize>(
             // SAFETY: the numbers are as long as an image, and no other task has these images.
             vectorize!(machine.isa, |_| unsafe {
                 for start in images.map(|image| image * length) {
-                    generate([to.skip(start, T::DTYPE)], length, |at| {
+                    generate(machine.isa, [to.skip(start, T::DTYPE)], length, |at| {
                         [element(start + at, std::array::from_fn(|i| spread[i].get(at)))]
                     });
                 }
@@ -175,7 +175,9 @@ unsafe fn map<T: Float, const N: usize>(
         vectorize!(machine.isa, |_| unsafe {
             for plane in planes {
                 let (start, own) = (plane * area, numbers.map(|numbers| numbers[plane % count]));
-                generate([to.skip(start, T::DTYPE)], area, |at| [element(start + at, own)]);
+                generate(machine.isa, [to.skip(start, T::DTYPE)], area, |at| {
+                    [element(start + at, own)]
+                });
             }
         });
     });

@@ -3,6 +3,7 @@
 use pulp::Simd;
 
 use crate::DType;
+use crate::cpu::isa::Level;
 use crate::cpu::memory::Address;
 use crate::cpu::number::{Float, with_float};
 use crate::cpu::{Isa, chunks};
@@ -14,12 +15,12 @@ const ROWS: usize = 576;
 
 /// How many elements a bundle has.
 pub fn lanes(isa: Isa, dtype: DType) -> usize {
-    let bytes = match isa {
-        Isa::Baseline => 16,
+    let bytes = match isa.level {
+        Level::Baseline => 16,
         #[cfg(target_arch = "x86_64")]
-        Isa::Avx2(_) => 32,
+        Level::Avx2(_) => 32,
         #[cfg(target_arch = "x86_64")]
-        Isa::Avx512(_) => 64,
+        Level::Avx512(_) => 64,
     };
     bytes / dtype.size()
 }
@@ -52,15 +53,15 @@ impl Product<'_> {
     pub unsafe fn run(&self, isa: Isa, dtype: DType) {
         // SAFETY: the caller's promise.
         with_float!(dtype, T => unsafe {
-            match isa {
+            match isa.level {
                 #[cfg(target_feature = "simd128")]
-                Isa::Baseline => self.sweep::<T, _>(pulp::wasm::Simd128::new_unchecked()),
+                Level::Baseline => self.sweep::<T, _>(pulp::wasm::Simd128::new_unchecked()),
                 #[cfg(not(target_feature = "simd128"))]
-                Isa::Baseline => self.sweep::<T, _>(pulp::Scalar128b),
+                Level::Baseline => self.sweep::<T, _>(pulp::Scalar128b),
                 #[cfg(target_arch = "x86_64")]
-                Isa::Avx2(simd) => simd.vectorize(#[inline(always)] || self.sweep::<T, _>(simd)),
+                Level::Avx2(simd) => simd.vectorize(#[inline(always)] || self.sweep::<T, _>(simd)),
                 #[cfg(target_arch = "x86_64")]
-                Isa::Avx512(simd) => simd.vectorize(#[inline(always)] || self.sweep::<T, _>(simd)),
+                Level::Avx512(simd) => simd.vectorize(#[inline(always)] || self.sweep::<T, _>(simd)),
             }
         });
     }

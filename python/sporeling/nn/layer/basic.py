@@ -39,11 +39,15 @@ __all__ = [
     "Upsample",
 ]
 
+_biased_product = Function("biased_product")
 _cast = Function("cast")
 _flatten = Function("flatten")
 _reshape = Function("reshape")
 
 _FLOAT32 = _native.dtype("float32")
+# A dense layer whose primitives nobody has changed can run them as one kernel.
+_PLAIN_TYPES = Tensor, P.MatMul, P.BiasAdd
+_PLAIN_ATTRS = {"transpose_a": False, "transpose_b": True}, {"data_format": "NCHW"}
 
 
 class Dense(Cell):
@@ -82,12 +86,15 @@ class Dense(Cell):
         weight, bias = self.weight, self.bias
         if self._compute_type is not None:
             weight, bias = in_compute_type(self, weight, bias)
-        is_matrix = not isinstance(x, Tensor) or x.ndim == 2
-        y = self.matmul(x if is_matrix else self._as_matrix(x), weight)
-        if bias is not None:
-            y = self.bias_add(y, bias)
-        if not is_matrix:
-            y = _reshape(y, (*x.shape[:-1], y.shape[-1]))
+        matmul, bias_add, y = self.matmul, self.bias_add, None
+        if (
+            (type(x), type(matmul), type(bias_add)) == _PLAIN_TYPES
+            and (matmul._attrs, bias_add._attrs) == _PLAIN_ATTRS
+            and bias is not None
+        ):
+            y = _biased_product(x, weight, bias)
+        if y is None:
+            y = self._by_primitives(x, weight, bias)
         return y if self.activation is None else self.activation(y)
 
     def extend_repr(self) -> str:
@@ -95,6 +102,13 @@ class Dense(Cell):
         if self.has_bias:
             text += ", has_bias=True"
         return text if self.activation is None else f"{text}, activation={self.activation}"
+
+    def _by_primitives(self, x: Tensor, weight: Tensor, bias: Tensor | None) -> Any:
+        is_matrix = not isinstance(x, Tensor) or x.ndim == 2
+        y = self.matmul(x if is_matrix else self._as_matrix(x), weight)
+        if bias is not None:
+            y = self.bias_add(y, bias)
+        return y if is_matrix else _reshape(y, (*x.shape[:-1], y.shape[-1]))
 
     def _as_matrix(self, x: Tensor) -> Any:
         if x.ndim == 0:
