@@ -36,6 +36,9 @@ pub struct Plan {
     /// How many tasks take as long as packing for the first of them.
     pub(crate) reserve: usize,
     pub(crate) looks_ahead: bool,
+    /// Whether a tile takes its output's cache lines from other cores while it multiplies.
+    #[cfg(target_arch = "x86_64")]
+    pub(crate) claims_output: bool,
 }
 
 /// The products that a plan was made for.
@@ -123,6 +126,8 @@ impl Plan {
             together: together.max(1),
             reserve: 0,
             looks_ahead: false,
+            #[cfg(target_arch = "x86_64")]
+            claims_output: false,
         }
     }
 

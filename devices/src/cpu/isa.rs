@@ -85,16 +85,25 @@ impl Isa {
     pub fn vectors(self) -> gemm::Vectors {
         match self.level {
             Level::Baseline => gemm::Vectors::Sse2,
+            Level::Avx2(_) if is_amd() => gemm::Vectors::Zen,
             Level::Avx2(_) => gemm::Vectors::Avx2,
             Level::Avx512(_) => gemm::Vectors::Avx512,
         }
     }
 
+    /// Whether data is slow to pass from one core to another.
+    pub fn has_distant_cores(self) -> bool {
+        #[cfg(target_arch = "x86_64")]
+        return self.vectors() == gemm::Vectors::Zen;
+        #[cfg(not(target_arch = "x86_64"))]
+        false
+    }
+
     /// Whether multiplying a subnormal number takes about a hundred cycles, as on Intel's
-    /// processors. Only AMD's, where it costs little, have SSE4a.
+    /// processors. On AMD's it costs little.
     pub fn has_slow_subnormals(self) -> bool {
         #[cfg(target_arch = "x86_64")]
-        return self.avx2().is_some() && !is_x86_feature_detected!("sse4a");
+        return self.avx2().is_some() && !is_amd();
         #[cfg(not(target_arch = "x86_64"))]
         false
     }
@@ -117,6 +126,12 @@ impl Isa {
             ),
         }
     }
+}
+
+/// Only its processors have SSE4a.
+#[cfg(target_arch = "x86_64")]
+fn is_amd() -> bool {
+    is_x86_feature_detected!("sse4a")
 }
 
 /// Kept apart, so that the other instruction sets do not pay for its stack frame.

@@ -147,7 +147,16 @@ impl<'a> Job<'a> {
         let is_small = self.products == 1 && m.max(n) <= 256;
         // Threads that shared rows instead would each pack all of the right matrix.
         let least = if m.min(n) >= 128 && k >= 1024 { 2 } else { 1 };
-        let parts = if is_small { (k / (4 * m.max(n)).max(1024)).clamp(least, 16) } else { 1 };
+        // The terms of a weight's gradient are rows of a batch, which the threads have shared out.
+        let follows_rows = self.products == 1
+            && self.strides[0][0] == 1
+            && m * n / 256 <= k
+            && self.machine.isa.has_distant_cores();
+        let parts = match (is_small, follows_rows) {
+            (true, _) => (k / (4 * m.max(n)).max(1024)).clamp(least, 16),
+            (false, true) => least,
+            (false, false) => 1,
+        };
         1 << parts.ilog2()
     }
 

@@ -32,12 +32,18 @@ const UNIT: usize = 32 << 10;
 /// Multiplying this many rows by a part of the right matrix takes about as long as packing that.
 const ROWS_PER_PACKING: usize = 96;
 const FEW_ROWS: usize = 128;
+const MANY_ROWS: usize = 512;
+/// The bytes of panels that a Zen core reads again and again at no cost.
+const ZEN_CACHED: usize = 1 << 20;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Vectors {
     Sse2,
     /// With FMA.
     Avx2,
+    /// AVX2 on AMD's cores. Their third-level cache keeps up with a tile, and prefetching only
+    /// crowds the first level. But two cores may share no cache, so a line is slow to change hands.
+    Zen,
     Avx512,
 }
 
@@ -57,15 +63,17 @@ impl Plan {
         let shape = [a.shape[0], b.shape[1], a.shape[1]];
         let is_shared = cost(shape).saturating_mul(products) >= LEAST_SHARED;
         let threads = if is_shared { threads } else { 1 };
-        let problem = Problem { a, b, shape, products, threads };
-        match (vectors, size == size_of::<f32>()) {
+        let is_zen = vectors == Vectors::Zen;
+        let problem = Problem { a, b, shape, products, threads, is_zen };
+        let plan = match (vectors, size == size_of::<f32>()) {
             (Vectors::Sse2, true) => problem.plan::<__m128>(),
             (Vectors::Sse2, false) => problem.plan::<__m128d>(),
-            (Vectors::Avx2, true) => problem.plan::<__m256>(),
-            (Vectors::Avx2, false) => problem.plan::<__m256d>(),
+            (Vectors::Avx2 | Vectors::Zen, true) => problem.plan::<__m256>(),
+            (Vectors::Avx2 | Vectors::Zen, false) => problem.plan::<__m256d>(),
             (Vectors::Avx512, true) => problem.plan::<__m512>(),
             (Vectors::Avx512, false) => problem.plan::<__m512d>(),
-        }
+        };
+        Plan { claims_output: is_zen && threads > 1, ..plan }
     }
 }
 
@@ -75,6 +83,7 @@ struct Problem {
     shape: [usize; 3],
     products: usize,
     threads: usize,
+    is_zen: bool,
 }
 
 impl Problem {
@@ -137,15 +146,19 @@ impl Problem {
     fn packed<V: Vector>(&self) -> Plan {
         let ([m, n, k], products) = (self.shape, self.products);
         let run = evenly(k, RUN, 16);
-        let room = V::CACHED / V::SIZE;
+        let room = if self.is_zen { ZEN_CACHED } else { V::CACHED } / V::SIZE;
         let bytes = (m * k + k * n + m * n).saturating_mul(V::SIZE);
-        let looks_ahead = k >= 48
+        let looks_ahead = !self.is_zen
+            && k >= 48
             && bytes >= LEAST_FETCHED / 8
             && bytes.saturating_mul(products) >= LEAST_FETCHED;
         let is_upright = self.a.strides[1] == V::SIZE as isize;
         // Cuts between rows repeat the packing of the right matrix, and cuts between columns that
         // of a transposed left one, which costs twice as much.
         let cuts_columns = if is_upright { m <= 2 * n } else { 2 * m < n };
+        // Other kernels share out rows, so cuts between rows leave each thread its own lines.
+        let keeps_rows = self.is_zen && is_upright && m >= MANY_ROWS && k * n <= room;
+        let cuts_columns = cuts_columns && !keeps_rows;
         let columns = if cuts_columns { self.parts(1) } else { 1 };
         let widest = |most: usize| {
             let blocks = n.div_ceil(most.max(V::PANEL)).next_multiple_of(columns);

@@ -66,6 +66,7 @@ pub unsafe fn multiply<V: Vector, const PACKS: bool>(plan: &Plan, block: &Block,
                         pitch: V::PANEL * V::SIZE * if PACKS { depth } else { 1 },
                         out: out.part(rows.start + own.start..rows.start + own.end, left..right),
                         adds: block.adds || terms.start > 0,
+                        claims_output: plan.claims_output,
                     };
                     // SAFETY: the caller's promise, and what is packed was packed above.
                     unsafe { strip.multiply::<V>(PACKS, &mut ahead) };

@@ -4,7 +4,7 @@
 
 use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
 
-use super::pack::PLACES;
+use super::pack::{LINE, PLACES};
 use super::vector::Vector;
 use crate::Matrix;
 
@@ -22,6 +22,7 @@ pub struct Strip {
     pub pitch: usize,
     pub out: Matrix,
     pub adds: bool,
+    pub claims_output: bool,
 }
 
 /// Cache lines to ask for between multiplications, so that memory is busy while they run.
@@ -109,6 +110,10 @@ impl Strip {
                 #[inline(always)]
                 || {
                     for index in 0..self.panels {
+                        if const { C * size_of::<V>() <= LINE } && self.claims_output {
+                            let column = index * self.panel.shape[1];
+                            (0..self.a.shape[0]).for_each(|row| claim(self.out.at(row, column)));
+                        }
                         let sums = self.sums::<V, R, C, MASKED, STEP>(index, ahead);
                         self.write(index, sums);
                     }
@@ -219,6 +224,15 @@ impl Strip {
             }
             row = row.wrapping_offset(pitch);
         }
+    }
+}
+
+/// Asks for a cache line in order to write it.
+#[inline(always)]
+fn claim(line: *const u8) {
+    // SAFETY: a prefetch never faults. Only plans for AMD's processors, which all have it, ask.
+    unsafe {
+        std::arch::asm!("prefetchw [{0}]", in(reg) line, options(readonly, nostack, preserves_flags));
     }
 }
 
