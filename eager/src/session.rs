@@ -88,6 +88,16 @@ impl Session {
         self.tracer.replace(tracer);
     }
 
+    /// Runs `work` unseen by the trace and the tapes, which may be in the middle of an operator.
+    pub fn aside<T>(&self, work: impl FnOnce() -> T) -> T {
+        let (mut tracer, mut tapes) = (self.tracer.take(), self.tapes.take());
+        let _resume = Restore(|| {
+            self.tracer.replace(tracer.take());
+            self.tapes.replace(std::mem::take(&mut tapes));
+        });
+        work()
+    }
+
     #[inline]
     pub fn is_recording(&self) -> bool {
         !self.tapes.borrow().is_empty()

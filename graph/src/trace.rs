@@ -97,6 +97,9 @@ pub struct Open<'a> {
 impl Drop for Open<'_> {
     fn drop(&mut self) {
         self.session.set_tracer(None);
+        // An interrupt can keep the function from undoing these.
+        self.session.forget_micro_loop();
+        self.session.set_stage(None);
         if let Some(outer) = self.trace.outer_tapes.take() {
             self.session.resume_tapes(outer);
         }

@@ -5,7 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from sporeling import _checks, _services
+from sporeling import _checks
+from sporeling._native import Function
+
+# Called directly, since Ctrl-C could strike at the start of a Python function in between.
+_enter, _exit = Function("enter_recompute"), Function("exit_recompute")
 
 
 class Mark(NamedTuple):
@@ -17,10 +21,10 @@ class Mark(NamedTuple):
 
     def call(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         try:
-            _services.call("enter_recompute", *self)
+            _enter(*self)
             return function(*args, **kwargs)
         finally:
-            _services.call("exit_recompute")
+            _exit()
 
 
 def mark_of(

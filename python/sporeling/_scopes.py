@@ -25,27 +25,27 @@ class Scopes:
         self, cell: Cell, method: Callable[..., Any], args: Any, kwargs: dict[str, Any]
     ) -> Any:
         """Calls a method of `cell` in the cell's scope."""
-        entered = 0
-        levels = self._levels_to(cell)
-        outer_mark = bool(self._callers) and self._callers[-1]._is_marked_for_dump
+        callers, levels = self._callers, "/".join(self._levels_to(cell))
+        outer_mark = bool(callers) and callers[-1]._is_marked_for_dump
         changes_mark = cell._is_marked_for_dump != outer_mark
-        stage = self._stages.of(cell, self._callers)
-        self._callers.append(cell)
+        stage = self._stages.of(cell, callers)
         try:
+            self._callers = [*callers, cell]
+            if levels:
+                _native.enter_scope(levels)
             if changes_mark:
                 _native.mark_for_dump(not outer_mark)
-            for level in levels:
-                _native.enter_scope(level)
-                entered += 1
             if stage is not None:
                 return self._stages.call(stage, method, args, kwargs)
             return method(*args, **kwargs)
         finally:
-            self._callers.pop()
-            if changes_mark:
-                _native.mark_for_dump(outer_mark)
-            for _ in range(entered):
-                _native.exit_scope()
+            self._callers = callers
+            try:
+                if levels:
+                    _native.exit_scope()
+            finally:  # Ctrl-C can strike after any call.
+                if changes_mark:
+                    _native.mark_for_dump(outer_mark)
 
     def _levels_to(self, cell: Cell) -> tuple[str, ...]:
         if not self._callers or self._callers[-1] is cell:

@@ -125,16 +125,24 @@ def _all_batches(batch: Tensor) -> Tensor:
 def _on_one_device(net: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -> Program:
     settings = context._parallel
     values, given = settings.values, settings.given
-    context._change(settings, None)
+
+    def restore() -> None:
+        _state.thread.joined_ranks = 1
+        settings.values, settings.given = values, given
+        context._change(settings, {})
+
     try:
+        context._change(settings, None)
         # Its micro-batches must hold the rows that the ranks' micro-batches hold together.
         context._change(settings, {"grad_accumulation_step": values["grad_accumulation_step"]})
         _state.thread.joined_ranks = values["device_num"]
         return GraphCache(net).plan(args, kwargs)
     finally:
-        _state.thread.joined_ranks = 1
-        settings.values, settings.given = values, given
-        context._change(settings, {})
+        try:
+            restore()
+        except KeyboardInterrupt:
+            restore()
+            raise
 
 
 def _with_floats(record: dict[str, Any]) -> dict[str, Any]:

@@ -72,15 +72,16 @@ class Batched:
         size: int,
     ) -> tuple[Structure, _Rows] | None:
         """`None` if the function must run once for each example."""
-        examples, outputs = _services.call("open_batch", rows), []  # type: ignore[var-annotated]
+        outputs: list[Tensor] = []
+        outer = _services.call("open_recordings")
         try:
+            examples = _services.call("open_batch", rows)
             structure = flatten(_with_tensors(run_inline(self._fn, arguments(examples))), outputs)
+            found = _services.call("vmap", outputs, size)
         except BaseException as error:
-            found = _services.call("drop_recording")
+            found = _services.call("drop_recording", outer)
             if found is None or not isinstance(error, Exception):
                 raise
-        else:
-            found = _services.call("vmap", outputs, size)
         if not isinstance(found, str):
             return structure, [*found]
         if found not in _noted:

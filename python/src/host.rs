@@ -83,7 +83,8 @@ impl Host for Interpreter {
     }
 
     fn check_interrupt(&self) -> Result<()> {
-        callback(|py| py.check_signals())
+        // A signal's handler may use tensors.
+        SESSION.with(|session| session.aside(|| callback(|py| py.check_signals())))
     }
 
     fn run_detached(&self, work: &mut (dyn FnMut() + Send)) {

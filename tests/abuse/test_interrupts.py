@@ -1,17 +1,19 @@
-"""Ctrl-C at random moments of compiling and training leaves the state of a whole step."""
+"""Ctrl-C at any moment leaves the session as it was, and the state of a whole step."""
 
 import random
 import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 import numpy as np
 import pytest
 import training
 from training import Training
 
-from sporeling import _native
+import sporeling as ms
+from sporeling import Tensor, _native, _services, _state, nn, ops
 
 # Another process, since a thread could send the signal only when the GIL changes hands.
 FINGER = """
@@ -60,3 +62,94 @@ def test_interrupts_leave_the_state_of_a_whole_step(way, interrupts, ctrl_c_afte
                 states.append(twin.state())
             np.testing.assert_equal(run.state(), states[run.steps])
             run.step()
+
+
+def moments_of(work, strike=None):
+    """Where Python looks for signals during `work`. At the moment `strike`, it finds Ctrl-C."""
+    moments = []
+
+    def watch(frame, event, _):
+        code = frame.f_code
+        is_answer = event == "return" and code is _services.call.__code__
+        if (is_answer or event in ("call", "c_return")) and "sporeling" in code.co_filename:
+            caller = frame.f_back if event != "c_return" else frame
+            moments.append((code, event, caller.f_code, caller.f_lasti))
+            if len(moments) == strike:
+                raise KeyboardInterrupt
+
+    sys.setprofile(watch)
+    try:
+        return work(), moments
+    finally:
+        sys.setprofile(None)
+
+
+def mapped_twice(_):
+    x = Tensor([[1.0, 2.0], [3.0, 4.0]])
+    return lambda: ms.vmap(ms.vmap(ops.square))(x).tolist()
+
+
+def exported(folder):
+    net, x = nn.SequentialCell(nn.ReLU()), Tensor([[-1.0, 2.0]])
+    return lambda: ms.export(net, x, file_name=str(folder / "net"), file_format="ONNX")
+
+
+def recomputed(_):
+    net, x = nn.SequentialCell(nn.Tanh()), Tensor([1.0])
+    net[0].recompute()
+    return lambda: ms.jit(ms.grad(net))(x).tolist()
+
+
+def verified(_):
+    training.choose("pipeline")
+    run = Training("pipeline", width=2, rows=4)
+    return lambda: ms.verify(run.cell, *run.batch).ok
+
+
+@pytest.mark.eager_only("chooses its own modes")
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
+@pytest.mark.filterwarnings("ignore::ResourceWarning")
+@pytest.mark.parametrize("make", [mapped_twice, exported, recomputed, verified])
+def test_an_interrupt_at_any_call_leaves_the_session_as_it_was(make, tmp_path):
+    def session():
+        graph = ms.explain(ops.neg, Tensor([1.0] * 4))
+        return str(graph), ms.get_auto_parallel_context("device_num"), {*_state.intercepts}
+
+    def scope():
+        with ms.profile() as profile:
+            ops.neg(Tensor(1.0))
+        return [row["name"] for row in profile.to_dict()["cell"]]
+
+    make(tmp_path)()
+    expected, moments = moments_of(make(tmp_path))
+    before, places = (session(), scope()), {at: n for n, at in enumerate(moments, 1)}
+    assert len(places) > 50
+    for strike in sorted({*places.values(), *(moments.index(at) + 1 for at in places)}):
+        work = make(tmp_path)
+        with suppress(KeyboardInterrupt):
+            moments_of(work, strike)
+        assert not _native.is_tracing() and not _native.is_recording(), moments[strike - 1]
+        assert (session(), scope()) == before, moments[strike - 1]
+        assert work() == expected, moments[strike - 1]
+
+
+@pytest.mark.eager_only("chooses its own modes")
+def test_a_signals_handler_may_use_tensors_while_a_guard_is_found():
+    answers = []
+
+    def branch(x):
+        for _ in range(200):
+            x = (x @ x).tanh()
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0.001, 0.001)
+        is_positive = bool(x.sum() > 0)
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        return x if is_positive else -x
+
+    x, two = ops.ones((300, 300)), Tensor(2)
+    previous = signal.signal(signal.SIGVTALRM, lambda *_: answers.append(int(two * two)))
+    try:
+        assert ms.jit(branch)(x).min() == 1
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, previous)
+    assert {*answers} == {4}

@@ -22,7 +22,10 @@ pub const FUNCTIONS: &[Function] = &[
     function("open_batch", "batches", |c| open(c, Purpose::Batch)),
     function("open_export", "inputs", |c| open(c, Purpose::Export)),
     function("open_sketch", "inputs", |c| open(c, Purpose::Sketch)),
-    function("drop_recording", "", drop_recording),
+    function("open_recordings", "", |c| {
+        Ok(Arg::Scalar(Scalar::Int(Recorder::depth(c.session) as i64)))
+    }),
+    function("drop_recording", "outer", drop_recording),
     function("vmap", "results size", vmap),
     function("export", EXPORTED, export),
     function("sketch", EXPORTED, sketch),
@@ -48,12 +51,16 @@ fn open(c: &Call, purpose: Purpose) -> Result<Arg> {
     Recorder::open(c.session, owned(c, 0)?, purpose).map(listed)
 }
 
-/// After the function has failed. Gives the obstacle, if the recorder itself made it fail.
+/// After a failure, wherever it struck: closes all recordings but the `outer` ones. Gives the
+/// obstacle, if the recorder itself made the function fail.
 fn drop_recording(c: &Call) -> Result<Arg> {
-    let recorder = Recorder::current(c.session)?;
-    let obstacle = recorder.obstacle();
-    // The caller has the function's own error to raise.
-    drop(recorder.close(c.session, &[]));
+    let mut obstacle = None;
+    for _ in c.size(0)?..Recorder::depth(c.session) {
+        let recorder = Recorder::current(c.session)?;
+        obstacle = recorder.obstacle();
+        // The caller has the function's own error to raise.
+        drop(recorder.close(c.session, &[]));
+    }
     Ok(obstacle.map_or(Arg::None, Arg::Text))
 }
 

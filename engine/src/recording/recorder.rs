@@ -33,6 +33,7 @@ pub struct Recorder {
     id: u64,
     runtime: Arc<Runtime>,
     purpose: Purpose,
+    depth: usize,
     arguments: Vec<Tensor>,
     outer: Option<Rc<dyn Tracer>>,
     outer_tapes: RefCell<OuterTapes>,
@@ -79,6 +80,7 @@ impl Recorder {
         let runtime = session.runtime().clone();
         let recorder = Rc::new(Self {
             id: runtime.next_id(),
+            depth: Self::depth(session) + 1,
             tape: (session.is_recording() || purpose != Purpose::Batch).then(Tape::default),
             outer: session.tracer(),
             outer_tapes: session.suspend_tapes().into(),
@@ -105,6 +107,11 @@ impl Recorder {
         let tracer = session.tracer().map(|tracer| tracer as Rc<dyn Any>);
         let own = tracer.and_then(|tracer| tracer.downcast().ok());
         own.ok_or_else(|| error!(Runtime, "no function is being recorded"))
+    }
+
+    /// How many recordings are open, one inside the other.
+    pub fn depth(session: &Session) -> usize {
+        Self::current(session).map_or(0, |recorder| recorder.depth)
     }
 
     pub fn arguments(&self) -> &[Tensor] {

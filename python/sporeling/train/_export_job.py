@@ -27,6 +27,9 @@ _BATCH_SIZES = (*_SIZES[:2], 65537)
 _Axes = Collection[tuple[int, int]]
 """Each is the position of a tensor among the inputs, and an axis of that."""
 
+_Closing = tuple[str, Collection[Tensor], tuple[int, ...], str]
+"""The service that ends a recording, the sketches so far, their sizes and the free size's name."""
+
 
 class Export:
     """One call of `export`."""
@@ -52,8 +55,7 @@ class Export:
             )
 
     def write(self, sketches: Collection[Tensor] = ()) -> None:
-        stand_ins = _services.call("open_export", self.inputs)
-        _services.call("export", *self._record(run_inline, stand_ins), sketches, _BATCH_SIZES, "")
+        self._record(run_inline, "open_export", self.inputs, ("export", sketches, _BATCH_SIZES, ""))
 
     def write_for_any_batch(self) -> None:
         """Leaves axis 0 free, if the network does the same at every size of it."""
@@ -67,23 +69,23 @@ class Export:
     def write_with_free_size(self, axes: _Axes, name: str) -> None:
         try:
             sketches = self._sketches(axes, _SIZES[:2])
-            details = self._record_resized(axes, _SIZES[2])
+            self._record_resized(axes, _SIZES[2], ("export", sketches, _SIZES, name))
         except Exception as error:
-            error.add_note(f"To leave {name!r} free, the network must take the sizes {_SIZES}.")
+            if not isinstance(error, OSError):
+                error.add_note(f"To leave {name!r} free, the network must take the sizes {_SIZES}.")
             raise
-        _services.call("export", *details, sketches, _SIZES, name)
 
     def _sketches(self, axes: _Axes, sizes: tuple[int, ...]) -> list[Tensor]:
         """One for each size, or none if they disagree."""
         sketches: list[Tensor] = []
         for count, size in enumerate(sizes, 1):
-            details = self._record_resized(axes, size)
-            if (sketch := _services.call("sketch", *details, sketches, sizes[:count], "")) is None:
+            sketch = self._record_resized(axes, size, ("sketch", sketches, sizes[:count], ""))
+            if sketch is None:
                 return []
             sketches.append(sketch)
         return sketches
 
-    def _record_resized(self, axes: _Axes, size: int) -> tuple[object, ...]:
+    def _record_resized(self, axes: _Axes, size: int, closing: _Closing) -> Tensor | None:
         """As `_record`, and it undoes what the network changes in Python."""
         resized = [
             engine.lazy_full(
@@ -96,21 +98,27 @@ class Export:
         survey = Survey([self._net], ())
         recording = Recording(survey, [self._net])
         try:
-            stand_ins = _services.call("open_sketch", resized)
-            return self._record(partial(recording.run, kwargs={}), stand_ins)
+            return self._record(partial(recording.run, kwargs={}), "open_sketch", resized, closing)
         finally:
             recording.restore_attributes()
             survey.restore()
 
-    def _record(self, run: Callable[..., Any], stand_ins: list[Tensor]) -> tuple[object, ...]:
-        """Runs the network in the open recording, and gives the first arguments that close it."""
+    def _record(
+        self, run: Callable[..., Any], opening: str, inputs: list[Tensor], closing: _Closing
+    ) -> Tensor | None:
+        """Runs the network between two services of the engine, and gives the second's answer."""
         results: list[Tensor] = []
+        outer = _services.call("open_recordings")
         try:
+            stand_ins = _services.call(opening, inputs)
             result = run(self._net, map_tensors(lambda _: stand_ins, self._arguments))
             signature = json.dumps({"inputs": self._nesting, "results": nesting(result, results)})
             if not results and self._path.endswith(".onnx"):
                 raise ValueError("For 'export', an ONNX model must give at least one tensor.")
+            service, *last = closing
+            details = results, self._path, signature, self._frozen, *self._names, *last
+            sketch: Tensor | None = _services.call(service, *details)
         except BaseException:
-            _services.call("drop_recording")
+            _services.call("drop_recording", outer)
             raise
-        return results, self._path, signature, self._frozen, *self._names
+        return sketch

@@ -31,7 +31,7 @@ macro_rules! calls {
 use calls;
 
 /// Python puts off an interrupt that arrives inside the binding, where a tight loop mostly is. It
-/// is taken before the next call, unless that one ends something that has begun.
+/// is taken before the next call, unless that one is half of a pair.
 #[inline]
 fn admit(session: &Session, name: &str) -> Result<()> {
     match name {
@@ -40,6 +40,7 @@ fn admit(session: &Session, name: &str) -> Result<()> {
         // Its row asks again, with the name of the table's function.
         "function" => Ok(()),
         "exit_recompute" | "pause_gradients" | "set_stage" | "close_profile" => Ok(()),
+        "enter_scope" | "enter_recompute" => Ok(()),
         "close_micro_loop" | "drop_recording" | "vmap" | "export" | "sketch" => Ok(()),
         _ => session.runtime().host().check_interrupt(),
     }
