@@ -12,8 +12,10 @@ use crate::{Arg, construct, from_arg};
 enum Item {
     Int(i64),
     Slice([Option<i64>; 3]),
-    /// An added axis of this size, which is one for `None` and `True`, and zero for `False`.
+    /// An added axis of this size.
     New(usize),
+    /// It adds an axis, and picks the one element of that or none.
+    Flag(bool),
     Ellipsis,
     Indices(Value),
     /// Indices from a list, which can be checked before anything runs.
@@ -88,7 +90,7 @@ fn parse(session: &Session, index: &Arg) -> Result<Vec<Item>> {
             Arg::None => Item::New(1),
             Arg::Ellipsis => Item::Ellipsis,
             Arg::Slice(bounds) => Item::Slice(**bounds),
-            Arg::Scalar(Scalar::Bool(flag)) => Item::New(usize::from(*flag)),
+            Arg::Scalar(Scalar::Bool(flag)) => Item::Flag(*flag),
             Arg::Scalar(Scalar::Int(int)) => Item::Int(*int),
             Arg::Tensor(_) | Arg::List(_) => {
                 let is_empty = matches!(arg, Arg::List(items) if items.is_empty());
@@ -112,7 +114,7 @@ fn parse(session: &Session, index: &Arg) -> Result<Vec<Item>> {
 fn select(session: &Session, tensor: &Tensor, mut items: Vec<Item>) -> Result<Selection> {
     let shape = tensor.ty().shape;
     let axes_taken = |item: &Item| match item {
-        Item::New(_) | Item::Ellipsis => 0,
+        Item::New(_) | Item::Flag(_) | Item::Ellipsis => 0,
         Item::Mask(mask) => mask.ty().rank(),
         _ => 1,
     };
@@ -120,9 +122,17 @@ fn select(session: &Session, tensor: &Tensor, mut items: Vec<Item>) -> Result<Se
     if taken > shape.len() {
         bail!(Index, "{taken} indices are too many for a tensor of shape {}", ShapeText(&shape));
     }
-    let picks = |item: &Item| {
-        matches!(item, Item::Int(_) | Item::Indices(_) | Item::Listed(_) | Item::Mask(_))
-    };
+    let picks = |item: &Item| !matches!(item, Item::New(_) | Item::Slice(_) | Item::Ellipsis);
+    let picking = items.iter().filter(|item| picks(item)).count();
+    for item in &mut items {
+        let flag = match item {
+            Item::Flag(flag) => *flag,
+            Item::Mask(mask) if mask.ty().rank() == 0 => session.item(mask)?.to_bool(),
+            _ => continue,
+        };
+        // Alone, it needs no copy.
+        *item = if picking == 1 { Item::New(flag.into()) } else { Item::Flag(flag) };
+    }
     let runs = items.chunk_by(|a, b| picks(a) == picks(b)).filter(|run| picks(&run[0])).count();
     match items.iter().filter(|item| matches!(item, Item::Ellipsis)).count() {
         0 => items.push(Item::Ellipsis),
@@ -165,8 +175,10 @@ impl Cursor<'_> {
                 listed.scalars().try_for_each(|index| self.wrap(index.to_i64()).map(drop))?;
                 self.pick(indices);
             }
-            Item::Mask(mask) if mask.ty().rank() == 0 => {
-                self.kept.push(usize::from(session.item(&mask)?.to_bool()))
+            Item::Flag(flag) => {
+                let first = session.scalar(0.into(), DType::Int64)?;
+                self.picks.push((self.kept.len(), session.broadcast(&first, &[flag.into()])?));
+                self.kept.push(1);
             }
             Item::Mask(mask) => {
                 check_mask(&mask.ty().shape, self.shape, axis)?;

@@ -60,7 +60,7 @@ unsafe extern "C" fn call_slot(
             }
             let (args, kwargs) =
                 (Borrowed::from_ptr(py, args), Bound::from_borrowed_ptr_or_opt(py, kwargs));
-            if kwargs.is_none()
+            if kwargs.as_ref().is_none_or(|kwargs| kwargs.cast_unchecked::<PyDict>().is_empty())
                 && let Some(result) = replayed(&cell, &args.cast_unchecked())?
             {
                 return Ok(result.into_ptr());

@@ -24,6 +24,8 @@ VALGRIND = """
 valgrind --xml=yes --leak-check=no --show-leak-kinds=none --redzone-size=128 --partial-loads-ok=no
 --num-callers=24 --error-limit=no --fair-sched=yes --child-silent-after-fork=yes
 """
+# Safe code, whose optimised comparison of two enums tests their padding before their tags.
+PADDED = "ranks::port::Port::receive"
 
 
 def errors_of(*arguments):
@@ -38,6 +40,10 @@ def errors_of(*arguments):
 
 def is_in_engine(error):
     """Python code that the engine has called back is not the engine's."""
+    if error.findtext("kind") == "UninitCondition" and PADDED in error.findtext(
+        "stack/frame/fn", ""
+    ):
+        return False
     frames = takewhile(lambda x: "_PyEval_" not in x.findtext("fn", ""), error.find("stack"))
     return any("_native" in frame.findtext("obj", "") for frame in frames)
 

@@ -140,3 +140,11 @@ def test_damage_is_an_error_that_names_the_file_or_goes_unseen(tmp_path, rng):
             assert "damaged'" in str(error)
             refused += 1
     assert refused > 250
+
+
+def test_a_schema_with_no_column_is_refused(tmp_path):
+    path, column = tmp_path / "empty", b'"n":{"type":"int64"}'
+    ds.NumpySlicesDataset({"n": [1]}).save(path)
+    path.write_bytes(path.read_bytes().replace(column, b" " * len(column)))
+    with pytest.raises(RuntimeError, match="no schema with a column"):
+        list(ds.MindDataset(path))

@@ -150,6 +150,28 @@ def test_batch_norm_in_inference_rides_on_the_convolution(dtype, rng):
     assert_same_bits(ms.jit(function)(x), function(x))
 
 
+def test_a_large_activations_gradient_rides_on_the_product_and_leaves_its_total_behind():
+    up, down, x = nn.Dense(8, 1030), nn.Dense(1030, 8), ops.randn(520, 8)
+    slopes = ms.grad(lambda x: down(ops.gelu(up(x))).square().sum(), None, up.trainable_params())
+    assert sum("MatMul" in line and "Erf" in line for line in kernels(slopes, x)) == 2
+    assert_same_bits(ms.jit(slopes)(x), slopes(x))
+
+
+@pytest.mark.parametrize("order", [(1, 2, 0), (2, 0, 1), (1, 0, 2)])
+@pytest.mark.parametrize("axis", range(3))
+def test_a_concatenation_is_written_in_the_order_of_its_reshape(axis, order, rng):
+    arrays = [rng.random([n if at == axis else 3 + at for at in range(3)]) for n in (1, 2, 4)]
+    parts = [*map(Tensor, arrays)]
+
+    def joined(*parts):
+        return ops.cat(parts, axis).transpose(order).reshape(-1) * 2
+
+    expected = np.concatenate(arrays, axis).transpose(order).reshape(-1) * 2
+    assert_array_equal(ms.jit(joined)(*parts).asnumpy(), expected)
+    names = [line.split("(")[0] for line in kernels(joined, *parts)]
+    assert names == ["Transpose"] * 3 + ["Concat", "Mul"]
+
+
 def test_a_product_does_not_overwrite_what_its_epilogue_adds():
     def function(x):
         hidden = x * 2

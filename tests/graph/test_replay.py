@@ -228,3 +228,39 @@ def test_passes_keep_nan_zeros_overflow_and_later_draws():
         ms.set_seed(1)
         results.append([repr(y.tolist()) for _ in range(2) for y in each(x, n)])
     assert results[0] == results[1]
+
+
+def test_a_cell_that_replays_without_python_still_sees_every_change():
+    factor = [2.0]
+
+    class Scaled(nn.Cell):
+        def __init__(self):
+            super().__init__()
+            self.shift = 0.0
+
+        def construct(self, x=None, times=1):
+            return (ops.ones(2) if x is None else x) * factor[0] * times + self.shift
+
+    def thrice(*args, **kwargs):
+        results = [net(*args, **kwargs).tolist() for _ in range(3)]
+        assert results[0] == results[1] == results[2]
+        return results[0]
+
+    ms.set_context(mode=ms.GRAPH_MODE)
+    net, x = Scaled(), Tensor([1.0, 2.0])
+    assert thrice(x) == [2, 4]
+    called = []
+    sys.setprofile(lambda frame, event, _: event == "call" and called.append(frame.f_code.co_name))
+    net(x)
+    sys.setprofile(None)
+    # The browser's binding has no native slots.
+    assert ("_call_intercepted" in called) == (sys.platform == "emscripten")
+    assert thrice(x[:1]) == [2]
+    assert (thrice(x, 3), thrice(x, times=4), thrice(x, x)) == ([6, 12], [8, 16], [2, 8])
+    assert (thrice(times=5), thrice(), thrice(x)) == ([10, 10], [2, 2], [2, 4])
+    factor[0] = 3.0
+    assert thrice(x) == [3, 6]
+    net.shift = 1.0
+    assert thrice(x) == [4, 7]
+    assert ms.grad(net)(x).tolist() == [3, 3]
+    assert ms.jit(lambda x: net(x) * 2)(x).tolist() == [8, 14]

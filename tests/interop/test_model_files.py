@@ -230,6 +230,15 @@ def resealed(data, old, new):
     return data[:28] + graph + struct.pack("<I", zlib.crc32(graph)) + data[end + 4 :]
 
 
+def test_an_axis_that_no_tensor_has_is_refused(reloaded, path):
+    x = ops.ones(3)
+    reloaded(ops.Argmax(0), x)
+    old, new = b"\x0a\x04axis\x12\x01\x00", b"\x0a\x04axis\x12\x01\x7e"
+    path.write_bytes(resealed(path.read_bytes(), old, new))
+    with pytest.raises((RuntimeError, ValueError), match="axis"):
+        nn.GraphCell(ms.load(path))(x)
+
+
 @pytest.mark.parametrize(
     ("damage", "message"),
     [

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import sporeling as ms
-from sporeling import Tensor, nn
+from sporeling import Tensor, nn, ops
 
 
 def log_softmax(x, axis=-1):
@@ -81,6 +81,26 @@ def test_dense(batch, has_bias, mode, rng):
     dense = nn.Dense(4, 3, floats(w), floats(b), has_bias, "tanh")
     check(mode(dense)(floats(x)), np.tanh(x @ w.T + b * has_bias))
     assert [p.name for p in dense.trainable_params()] == ["weight", "bias"][: 1 + has_bias]
+
+
+@pytest.mark.eager_only("counts the copies of eager operators")
+@pytest.mark.filterwarnings("ignore:.*simulated")
+def test_dense_as_one_kernel_equals_its_primitives_and_yields_to_changed_ones():
+    layer, x = nn.Dense(300, 1100), ops.randn(2, 130, 300)
+
+    def spelled_out(x):
+        return layer.bias_add(layer.matmul(x.reshape(260, 300), layer.weight), layer.bias)
+
+    found, expected = (
+        ms.grad(lambda x, f=f: f(x).square().sum(), 0, layer.trainable_params())(x)
+        for f in (layer, spelled_out)
+    )
+    for a, b in zip((found[0], *found[1]), (expected[0], *expected[1]), strict=True):
+        np.testing.assert_array_equal(a.asnumpy(), b.asnumpy())
+    layer.bias_add.set_device("Ascend")
+    assert "Ascend" in str(layer(x[0]).device)
+    layer.bias_add = ops.Mul()
+    assert ops.equal(layer(x[0]), ops.matmul(x[0], layer.weight.T) * layer.bias).all()
 
 
 def test_dense_starts_uniform_within_the_root_of_its_fan_in():

@@ -99,6 +99,31 @@ def test_a_singular_matrix_has_determinant_zero_and_no_inverse(mode):
         invert(singular)
 
 
+@pytest.mark.parametrize("zeros", [[0], [1], [2], [3], [0, 2]])
+def test_a_singular_determinants_gradient_is_its_cofactors(zeros, mode, rng):
+    x = rng.normal(size=(4, 4))
+    x[:, zeros] = 0
+    # The determinant is linear in each element.
+    expected = [np.linalg.det(x + step.reshape(4, 4)) for step in np.eye(16)]
+    found = mode(ms.grad(ops.det))(Tensor(x)).asnumpy()
+    np.testing.assert_allclose(found.ravel(), expected, atol=1e-12)
+
+
+def test_one_hot_keeps_a_fraction_beside_an_integer_tensor():
+    assert ops.one_hot(Tensor([1]), 2, Tensor(1), 0.5).tolist() == [[0.5, 1]]
+
+
+@pytest.mark.parametrize("flag", [True, False])
+def test_a_boolean_index_picks_together_with_the_other_indices(flag, mode):
+    array, all_ = np.arange(24).reshape(2, 3, 4), slice(None)
+    for index in ([1], flag), (flag, all_, [1]), (0, all_, flag), (flag, True), (all_, flag):
+        found = mode(lambda x, index=index: x[index])(Tensor(array))
+        np.testing.assert_array_equal(found.asnumpy(), array[index], strict=True)
+        x, expected = Tensor(array), array.copy()
+        x[index] = expected[index] = -1
+        np.testing.assert_array_equal(x.asnumpy(), expected)
+
+
 def test_a_scatter_with_a_bad_index_writes_nothing(mode):
     table = Parameter([1.0, 2])
     with pytest.raises(RuntimeError, match="5"):

@@ -5,7 +5,7 @@ use ops::{Builder, Gather, OneHot, Reshape, Slice, Span, Typed, WrapIndices, sha
 
 use super::{Function, function};
 use crate::arg::addressable;
-use crate::{Arg, Call, construct, get_item};
+use crate::{Arg, Call, construct, get_item, promote};
 
 const MOST_PIECES: usize = 1 << 24;
 
@@ -154,10 +154,15 @@ fn one_hot(c: &Call) -> Result<Arg> {
     let op = OneHot { depth: c.size(1)?, axis: c.new_axis(4, indices.shape())? };
     let of_tensor =
         |arg: &Arg| if let Arg::Tensor(tensor) = arg { Some(tensor.ty().dtype) } else { None };
-    let dtype = of_tensor(&c.args[2]).or(of_tensor(&c.args[3]));
-    let dtype = dtype.or_else(|| construct::weak_dtype(&Arg::List(c.args[2..4].to_vec())));
+    let values = &c.args[2..4];
+    let mut weak = values.iter().filter_map(construct::weak_dtype);
+    let first = values.iter().find_map(of_tensor).or_else(|| weak.next());
+    let dtype = first.map(|first| weak.fold(first, promote::with_weak));
     let single = |at| {
-        let value = c.value_or_numbers(at, dtype)?;
+        let mut value = c.value_or_numbers(at, dtype)?;
+        if let Some(dtype) = dtype.filter(|&joint| Some(joint) != first) {
+            value = s.cast(&value, dtype)?;
+        }
         if value.ty().count() == 1 { s.reshape(&value, &[]) } else { Ok(value) }
     };
     c.give(s.apply(op, &[&indices, &single(2)?, &single(3)?])?)

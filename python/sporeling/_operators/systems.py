@@ -36,7 +36,9 @@ def _eliminated(work: Tensor, side: int) -> tuple[Tensor, Tensor]:
     """
     work, rows = engine.cast(work, float64), ramp(side, 1)
     pivots = [engine.full((*work.shape[:-2], 1, 0), 1, float64)]
+    is_square = work.shape[-1] == side
     for step in range(side):
+        work = _with_zeros_deferred(work, step) if is_square else work
         best = engine.argmax(abs(work[..., step:, :1]), -2, True, None) + step
         chosen = engine.reduce_sum(engine.select(rows == best, work, 0), -2, True)
         work = engine.select(rows == best, span(work, -2, step, step + 1), work)
@@ -45,6 +47,16 @@ def _eliminated(work: Tensor, side: int) -> tuple[Tensor, Tensor]:
         scaled = chosen[..., 1:] / engine.select(pivot == 0, 1, pivot)
         work = engine.select(rows == step, scaled, work[..., 1:] - work[..., :1] * scaled)
     return work, engine.concat(pivots, -1)[..., 0, :]
+
+
+def _with_zeros_deferred(work: Tensor, step: int) -> Tensor:
+    """Moves the first column to the end if it offers no pivot, and keeps the determinant's sign.
+
+    The gradient reaches all of such a column only if it is eliminated last.
+    """
+    first, rest = work[..., :1], work[..., 1:]
+    moved = engine.concat([rest, -first if rest.shape[-1] % 2 else first], -1)
+    return engine.select(engine.any(first[..., step:, :] != 0, -2, True), work, moved)
 
 
 def _solved(operator: str, matrix: Tensor, rhs: Tensor, adjoint: bool) -> Tensor:
