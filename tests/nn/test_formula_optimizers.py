@@ -92,11 +92,13 @@ def trained(make, **parallel):
         ms.set_context(mode=ms.GRAPH_MODE)
         ms.set_auto_parallel_context(device_num=4, **parallel)
     ms.set_seed(0)
-    net = nn.SequentialCell(nn.Dense(16, 8), nn.Tanh(), nn.Dense(8, 4))
+    # Adam magnifies the rounding of a gradient near zero, which in float32 could hide a fault.
+    first, last = nn.Dense(16, 8, dtype=ms.float64), nn.Dense(8, 4, dtype=ms.float64)
+    net = nn.SequentialCell(first, nn.Tanh(), last)
     step = nn.TrainOneStepCell(nn.WithLossCell(net, nn.MSELoss()), make(net.trainable_params()))
     rng = np.random.default_rng(0)
     for _ in range(4):
-        step(*(Tensor(rng.normal(size=(8, width)), ms.float32) for width in (16, 4)))
+        step(*(Tensor(rng.normal(size=(8, width)), ms.float64) for width in (16, 4)))
     assert [(each.guards, each.eager) for each in ms.compilations(step)] == [(0, None)] * bool(
         parallel
     )
@@ -115,7 +117,7 @@ def test_four_ranks_compile_one_step_and_learn_what_one_device_does(name):
         {"parallel_mode": "semi_auto_parallel", "full_batch": True},
         {"parallel_mode": "semi_auto_parallel", "full_batch": True, **cut},
     ]:
-        np.testing.assert_allclose(trained(EVERY[name], **parallel), expected, atol=2e-5)
+        np.testing.assert_allclose(trained(EVERY[name], **parallel), expected, rtol=0, atol=1e-9)
 
 
 @pytest.mark.parametrize("name", EVERY)

@@ -198,4 +198,5 @@ def test_every_engine_function_has_a_row_or_a_test_of_its_own():
     package = "".join(file.read_text() for file in Path(_native.__file__).parent.glob("**/*.py"))
     services = set(re.findall(r'(?:_services\.\w+|\bFunction)\(\s*"(\w+)"', package))
     used |= {"constrain", "sync_batch_norm", "misruled_cumsum"}  # tests/sharding gives them ranks.
+    services |= {"open_export", "export", "open_sketch", "sketch"}  # `Export` passes them in pairs.
     assert _native.functions().keys() - used - services == set()

@@ -62,7 +62,7 @@ fn matmul(c: &Call) -> Result<Arg> {
 /// round twice or might refuse their inputs.
 fn biased_product(c: &Call) -> Result<Arg> {
     let s = c.session;
-    let [Arg::Tensor(x), Arg::Tensor(weight), Arg::Tensor(bias)] = &c.args[..] else {
+    let [Arg::Tensor(x), Arg::Tensor(weight), Arg::Tensor(bias)] = c.args else {
         return Ok(Arg::None);
     };
     let [x, weight, bias] = [x, weight, bias].map(|tensor| tensor.ty());
