@@ -10,6 +10,7 @@ mod code;
 mod compiled;
 mod cost;
 mod dataset;
+mod emitter;
 mod executor;
 mod interpret;
 mod ir;

@@ -1,16 +1,16 @@
 //! Writes one node's work on a rank's slices into the local graph.
 
-use std::cell::RefCell;
 use std::mem::discriminant;
 use std::sync::Arc;
 
 use devices::ranks::{Collective, Cut, Layout};
 use devices::{DType, Reduction, Result, TensorType};
 use eager::Strategy;
-use ops::{Builder, Communicate, Op, Operator, Partials, Share, Typed, Values};
+use ops::{Builder, Communicate, Op, Operator, Partials, Share, Typed};
 
 use super::{Layouts, Rule};
 use crate::Graph;
+use crate::emitter::{Emitter, Local};
 use crate::ir::{Id, Ids, Node};
 
 /// The element type in which ranks hold a tensor. One device adds `Float16` up in `Float32` and
@@ -20,44 +20,6 @@ pub fn held_dtype(dtype: DType, layout: &Layout) -> DType {
     match (dtype, reduction) {
         (DType::Float16, Some(Reduction::Sum | Reduction::Prod)) => DType::Float32,
         _ => dtype,
-    }
-}
-
-/// Appends operators to a graph, with the device and origin of one node.
-pub struct Emitter<'a> {
-    graph: RefCell<&'a mut Graph>,
-    beside: &'a Node,
-}
-
-#[derive(Clone)]
-pub struct Local {
-    pub id: Id,
-    ty: TensorType,
-}
-
-impl Typed for Local {
-    fn ty(&self) -> &TensorType {
-        &self.ty
-    }
-}
-
-impl<'a> Emitter<'a> {
-    pub fn new(graph: &'a mut Graph, beside: &'a Node) -> Self {
-        Self { graph: RefCell::new(graph), beside }
-    }
-
-    pub fn value(&self, id: Id) -> Local {
-        Local { id, ty: self.graph.borrow().types[id].clone() }
-    }
-}
-
-impl Builder for Emitter<'_> {
-    type Value = Local;
-
-    fn emit(&self, op: Op, inputs: &[&Local]) -> Result<Values<Local>> {
-        let ids: Ids = inputs.iter().map(|x| x.id).collect();
-        let outputs = self.graph.borrow_mut().emit(op, &ids, self.beside)?;
-        Ok(outputs.into_iter().map(|id| self.value(id)).collect())
     }
 }
 

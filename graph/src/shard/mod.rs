@@ -30,10 +30,10 @@ use ops::{Builder, Op, Partials};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Graph;
+use crate::emitter::Emitter;
 use crate::ir::{Id, Ids, Node, Output, Role};
 use crate::training::makers;
 pub use attach::annotate;
-use local::Emitter;
 pub use reason::{Cause, Party, Reason};
 pub use routes::Routes;
 pub use rule::{Layouts, Pin, Rule};

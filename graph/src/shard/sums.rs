@@ -11,9 +11,9 @@ use devices::{Binary, Reduction, Result};
 use eager::Phase;
 use ops::{Builder, Op, Operator};
 
-use super::local::Emitter;
 use super::{Layouts, Piece, Rule, Sharder, reshape};
 use crate::Graph;
+use crate::emitter::Emitter;
 use crate::ir::{Id, Node, Output, Role};
 
 /// What will become of each value of a graph.

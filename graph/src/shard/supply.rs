@@ -10,9 +10,10 @@ use devices::ranks::{Collective, Layout};
 use eager::Phase;
 use ops::{AcrossRanks, Builder, Form, Op, Operator};
 
-use super::local::{Emitter, held_dtype};
+use super::local::held_dtype;
 use super::routes::Route;
 use super::{Cause, Layouts, Party, Reason, Rule, Sharder, reshape};
+use crate::emitter::Emitter;
 use crate::ir::{Id, Ids, Node};
 
 /// A chain of waiting values is made by recursion, so its length is bounded.
