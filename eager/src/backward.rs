@@ -8,7 +8,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use crate::recompute::Remade;
-use crate::session::Restore;
 use crate::slices::Slices;
 use crate::tape::{CustomGradient, Entry, Recording, Rule};
 use crate::{MicroLoop, Origin, Session, Tape, Value};
@@ -143,11 +142,8 @@ impl Session {
         let tape = Tape::default();
         let wanted = || inputs.iter().zip(call.wanted).filter(|(_, wanted)| **wanted);
         wanted().for_each(|(x, _)| tape.watch_value(x));
-        self.open_tape(&tape);
-        let outputs = {
-            let _close = Restore(|| drop(self.tapes.borrow_mut().pop()));
-            op.expand(self, &inputs.iter().collect::<Vec<_>>())?
-        };
+        let outputs =
+            self.on_tape(&tape, || op.expand(self, &inputs.iter().collect::<Vec<_>>()))?;
         let seeded =
             outputs.iter().zip(call.seeds).filter_map(|(y, seed)| Some((y, seed.clone()?)));
         let origin = self.wanted_origin();

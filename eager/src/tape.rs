@@ -101,6 +101,13 @@ impl Session {
         self.tapes.borrow_mut().push(tape.clone());
     }
 
+    /// Runs `work` with `tape` open too.
+    pub fn on_tape<T>(&self, tape: &Tape, work: impl FnOnce() -> T) -> T {
+        self.open_tape(tape);
+        let _close = Restore(|| drop(self.tapes.borrow_mut().pop()));
+        work()
+    }
+
     /// Stops recording, and passes writes to the arguments' aliases on to the arguments.
     pub fn close_tape(&self, tape: &Tape) -> Result<()> {
         self.tapes.borrow_mut().retain(|open| !Arc::ptr_eq(&open.0, &tape.0));
@@ -119,6 +126,19 @@ impl Session {
             let pauses = &mut tape.0.lock().pauses;
             *pauses = if is_paused { *pauses + 1 } else { pauses.saturating_sub(1) };
         }
+    }
+
+    pub fn is_paused(&self) -> bool {
+        self.tapes.borrow().iter().any(Tape::is_paused)
+    }
+
+    /// `view` with this value, whose gradient takes the value's way to the base or none.
+    pub fn view_as(&self, view: &Tensor, value: &Value) -> Result<Tensor> {
+        let base = self.read(view.base())?;
+        for tape in self.tapes.borrow().iter().filter(|tape| tape.tracks(base.id())) {
+            tape.0.lock().tracked.insert(value.id());
+        }
+        Ok(view.with_known_window(view.window(), &base, value))
     }
 
     /// Runs `work` as if no tape were paused.

@@ -212,7 +212,10 @@ impl Cursor<'_> {
 
     fn view(&self, session: &Session, tensor: &Tensor) -> Result<Tensor> {
         let mut view = tensor.clone();
-        if !self.spans.iter().zip(self.shape).all(|(span, &size)| *span == Span::of(0, size)) {
+        let is_all =
+            self.spans.iter().zip(self.shape).all(|(span, &size)| *span == Span::of(0, size));
+        // The tensor itself would let a paused gradient through.
+        if !is_all || session.is_paused() {
             view = session.view(&view, Slice { spans: self.spans[..].into() })?;
         }
         if view.ty().shape == self.kept {

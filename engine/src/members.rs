@@ -116,7 +116,8 @@ pub fn gradients(
     // A trace that began after the tape had closed would give the outputs values of its own.
     let taped = |y: &Tensor| match y.peek() {
         held if session.is_tracing() && !y.is_view() && tape.tracks(held.id()) => Ok(held),
-        _ => session.read(y),
+        // A view may be made anew from its base, which the tape must see.
+        _ => session.on_tape(tape, || session.read(y)),
     };
     let outputs = outputs.iter().map(taped).collect::<Result<Vec<_>>>()?;
     wrap_all(session, session.gradients(tape, &outputs, seeds.as_deref())?)

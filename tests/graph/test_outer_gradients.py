@@ -103,6 +103,45 @@ def test_a_call_that_falls_back_halfway_keeps_its_constant_views():
     assert [slopes(Tensor([1.0, 2.0, 3.0])).tolist() for _ in range(2)] == [[1, 1, 1]] * 2
 
 
+def second_of_two(x):
+    y = x * 1
+    return y, y[:2]
+
+
+def written_since(x):
+    y = x * 0.5
+    view = y[:2]
+    y.mul_(2)
+    return view
+
+
+VIEWS = {
+    "all": lambda x: x[:],
+    "part": lambda x: x[:2],
+    "reshaped": lambda x: x.reshape(3, 1),
+    "beside its base": second_of_two,
+    "written since": written_since,
+}
+
+
+@pytest.mark.parametrize("wrap", [lambda f: f, ms.jit], ids=["eager", "compiled"])
+@pytest.mark.parametrize("use", [lambda v: v, lambda v: v[:], lambda v: v * 1])
+@pytest.mark.parametrize("name", VIEWS)
+def test_a_result_that_is_a_view_passes_its_gradient_unless_paused(name, use, wrap):
+    def slopes(function):
+        def last(x):
+            result = function(x)
+            return use(result[1] if isinstance(result, tuple) else result)
+
+        return [ms.grad(last)(Tensor([1.0, 2.0, 3.0])).tolist() for _ in range(2)]
+
+    view = VIEWS[name]
+    assert slopes(wrap(view)) == [[1, 1, name in ("all", "reshaped")]] * 2
+    assert slopes(wrap(ms._no_grad()(view))) == [[0, 0, 0]] * 2
+    if name != "all":  # A compiled function gives the argument itself.
+        assert slopes(ms._no_grad()(wrap(view))) == [[0, 0, 0]] * 2
+
+
 def test_other_weights_can_be_asked_for_later():
     a, b = Parameter(Tensor(2.0)), Parameter(Tensor(5.0))
     product = ms.jit(lambda: a * ops.stop_gradient(a) * b)

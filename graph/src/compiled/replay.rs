@@ -46,6 +46,7 @@ pub struct Replay {
     bases: Vec<usize>,
     /// `None` if the results are the program's outputs.
     outlets: Option<Vec<Outlet>>,
+    views: Vec<(usize, usize)>,
     sharing: Sharing,
     gradient: Option<Arc<Gradient>>,
 }
@@ -55,7 +56,8 @@ pub struct Unguarded(Graph, Vec<Feed>);
 
 impl Replay {
     pub fn new(session: &Session, finished: Finished, context: Context) -> Result<Self> {
-        let Finished { graph, feeds, bases, outlets, sharing, answers, has_checks, .. } = finished;
+        let Finished { graph, feeds, bases, outlets, views, sharing, answers, has_checks, .. } =
+            finished;
         let gradient = finished.derivation.map(|of| Gradient::new(of, feeds.clone(), context));
         let is_output =
             |(at, outlet): (usize, &Outlet)| matches!(outlet, Outlet::Output(y, None) if *y == at);
@@ -63,7 +65,7 @@ impl Replay {
         let program = Arc::new(Program::new(graph, feeds, session.runtime().clone(), context)?);
         let (guards, outlets) =
             (answers.into_iter().map(|(_, at)| at).collect(), (!is_direct).then_some(outlets));
-        Ok(Self { program, guards, has_checks, bases, outlets, sharing, gradient })
+        Ok(Self { program, guards, has_checks, bases, outlets, views, sharing, gradient })
     }
 
     /// Why it is not right for arguments of the types that it was compiled for, if it is not.
@@ -118,10 +120,12 @@ impl Replay {
             None => program.run(session, &inputs)?,
             Some(gradient) => gradient.run_forward(session, program, &inputs)?,
         };
-        Ok(outputs.map(|outputs| match &self.outlets {
-            None => outputs,
-            Some(outlets) => outlets.iter().map(|y| y.tensor(arguments, &outputs)).collect(),
-        }))
+        let (Some(outlets), Ok(outputs)) = (&self.outlets, &outputs) else { return Ok(outputs) };
+        let mut results: Vec<_> = outlets.iter().map(|y| y.tensor(arguments, outputs)).collect();
+        for &(result, output) in &self.views {
+            results[result] = session.view_as(&results[result], &outputs[output].peek())?;
+        }
+        Ok(Ok(results))
     }
 
     #[inline]
@@ -144,6 +148,12 @@ impl Unguarded {
 }
 
 impl Outlet {
+    pub fn is_view(&self) -> bool {
+        let (Self::Output(_, window) | Self::Argument(_, window) | Self::Captured(_, window)) =
+            self;
+        window.is_some()
+    }
+
     fn tensor(&self, arguments: &[Tensor], outputs: &[Tensor]) -> Tensor {
         let (tensor, window) = match self {
             Self::Output(at, window) => (&outputs[*at], window),

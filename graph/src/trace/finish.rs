@@ -18,6 +18,8 @@ pub struct Finished {
     pub bases: Vec<usize>,
     /// One for each of the function's results.
     pub outlets: Vec<Outlet>,
+    /// In a differentiated call, each result that is a view, and the output that has its value.
+    pub views: Vec<(usize, usize)>,
     pub sharing: Sharing,
     /// What each guard expects, and where Python asked.
     pub answers: Vec<(Scalar, Option<Source>)>,
@@ -33,6 +35,13 @@ impl Trace {
     /// needs, then the writes.
     pub fn finish(&self, session: &Session, results: Vec<Tensor>) -> Result<Finished> {
         let (outlets, mut outputs) = self.outlets(session, &results)?;
+        let mut views = Vec::new();
+        for (at, (result, outlet)) in results.iter().zip(&outlets).enumerate() {
+            if self.tape.is_some() && outlet.is_view() {
+                views.push((at, outputs.len()));
+                outputs.push(session.read(result)?);
+            }
+        }
         drop(results);
         let sharing = self.sharing();
         let derivation = self.derive(session, &mut outputs)?;
@@ -61,6 +70,7 @@ impl Trace {
             feeds,
             bases,
             outlets,
+            views,
             sharing,
             answers,
             has_checks,
