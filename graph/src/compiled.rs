@@ -22,7 +22,7 @@ use crate::trace::{Finished, Obstacle, Trace};
 pub(crate) use gradient::Derivation;
 use key::Key;
 pub(crate) use replay::{Miss, Outlet};
-use replay::{Replay, Unguarded};
+use replay::{Replay, Spare};
 pub(crate) use sharing::{Sharing, Usage};
 
 /// How many entries and events one function keeps. The entry that was used longest ago makes room.
@@ -222,7 +222,7 @@ impl<T: Clone> Compiled<T> {
             }
         };
         (event.operators, event.guards) = sizes(&finished);
-        let (context, spare) = (key.context, Unguarded::of(&finished));
+        let (context, spare) = (key.context, Spare::of(&finished));
         let is_reusable = finished.mishap.is_none();
         let entry = Entry::new(session, key, finished, rest)?;
         self.log(event);

@@ -189,3 +189,9 @@ def test_what_has_no_twin_is_refused(rng):
         ms.verify(ops.relu, x)
     with pytest.raises(ValueError, match="'rtol'"):
         ms.verify(ops.relu, x, rtol=-1.0)
+
+
+def test_verify_takes_equal_losses_of_ranks_for_parts_of_a_sum():
+    ms.set_auto_parallel_context(parallel_mode="data_parallel", device_num=2)
+    net = nn.WithLossCell(nn.Dense(4, 2), nn.MSELoss("sum"))
+    assert ms.verify(net, ops.randn(4, 4), ops.randn(4, 2)).ok

@@ -3,12 +3,14 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use devices::{Geometry, Result, Scalar, Source};
+use devices::{Geometry, Result, Scalar, Source, error};
 use eager::{Context, Session, Tensor};
 use ops::{Guard, Op};
 
 use super::Sharing;
 use super::gradient::Gradient;
+use crate::ir::Node;
+use crate::micro::{self, Levels};
 use crate::program::Feed;
 use crate::trace::Finished;
 use crate::{Graph, Program};
@@ -52,7 +54,7 @@ pub struct Replay {
 }
 
 /// What it takes to compile a graph once more, without its guards.
-pub struct Unguarded(Graph, Vec<Feed>);
+pub struct Spare(Graph, Vec<Feed>);
 
 impl Replay {
     pub fn new(session: &Session, finished: Finished, context: Context) -> Result<Self> {
@@ -97,15 +99,19 @@ impl Replay {
         &self,
         session: &Session,
         arguments: &[Tensor],
-        spare: Option<Unguarded>,
+        spare: Option<Spare>,
         context: Context,
     ) -> Result<Vec<Tensor>> {
         if let Ok(results) = self.run(session, arguments)? {
             return Ok(results);
         }
-        let Unguarded(graph, feeds) = spare.expect("only a guard can turn a run down");
-        let program = Program::new(graph, feeds, session.runtime().clone(), context)?;
-        Ok(self.run_program(session, &program, arguments)?.ok().expect("it has no guards"))
+        let Spare(graph, feeds) = spare.expect("only a guard can turn a run down");
+        let program = Program::new(unguarded(graph)?, feeds, session.runtime().clone(), context)?;
+        self.run_program(session, &program, arguments)?.map_err(|miss| {
+            error!(Runtime, "Python asks for a value on which micro-batches disagree")
+                .with_help("their code is traced once, so choose with ops.where and not with 'if'")
+                .at(self.guards[miss.number].as_ref())
+        })
     }
 
     #[inline]
@@ -137,14 +143,23 @@ impl Replay {
     }
 }
 
-impl Unguarded {
+impl Spare {
     pub fn of(finished: &Finished) -> Option<Self> {
-        (!finished.answers.is_empty()).then(|| {
-            let mut graph = finished.graph.clone();
-            graph.nodes.retain(|node| !matches!(node.op, Op::Guard(_)));
-            Self(graph, finished.feeds.clone())
-        })
+        (!finished.answers.is_empty()).then(|| Self(finished.graph.clone(), finished.feeds.clone()))
     }
+}
+
+/// Keeps only the guards that repeat, since Python has seen only the first micro-batch's answers.
+fn unguarded(mut graph: Graph) -> Result<Graph> {
+    let linked = micro::link(graph.clone())?;
+    let nodes = linked.nodes.iter().zip(Levels::of(&linked).nodes);
+    let is_guard = |node: &Node| matches!(node.op, Op::Guard(_));
+    let repeated: Vec<&Op> = nodes
+        .filter(|(node, level)| is_guard(node) && level.is_loop())
+        .map(|it| &it.0.op)
+        .collect();
+    graph.nodes.retain(|node| !is_guard(node) || repeated.contains(&&node.op));
+    Ok(graph)
 }
 
 impl Outlet {

@@ -157,13 +157,14 @@ pub fn row_blocks(part: &[usize], whole: &[usize]) -> Option<usize> {
 }
 
 /// Each rank has the loss of its own batch, so one device has their mean or their sum.
-pub fn of_losses(losses: &Value, expected: &Array, slack: Slack) -> Option<Gap> {
+pub fn of_losses(losses: &Value, ranks: usize, expected: &Array, slack: Slack) -> Option<Gap> {
     let is_loss = losses.ty().count() == 1 && losses.dtype().is_float();
-    let own = losses.data().per_rank().filter(|_| is_loss)?;
-    let sum: f64 = own.iter().map(|loss| loss.get(0).to_f64()).sum();
+    let own = losses.data().per_rank().or_else(|| losses.array().map(std::slice::from_ref));
+    let own = own.filter(|_| is_loss)?;
+    let mean = own.iter().map(|loss| loss.get(0).to_f64()).sum::<f64>() / own.len() as f64;
     let gap = |joined: f64| {
         let found = Array::scalar(joined.into(), DType::Float64);
         Gap::between(&[Block { rank: 0, found, expected: expected.clone() }], slack)
     };
-    [sum / own.len() as f64, sum].into_iter().map(gap).find(|gap| !gap.differs())
+    [mean, mean * ranks as f64].into_iter().map(gap).find(|gap| !gap.differs())
 }

@@ -106,7 +106,8 @@ pub fn check_parity(
         }
     };
     let real = Rehearsal::of(session, sharded)?;
-    let tensors = reference.compare(single, &real, &stepwise, !parallel.shards())?;
+    let own_losses = (!parallel.shards()).then_some(parallel.device_num);
+    let tensors = reference.compare(single, &real, &stepwise, own_losses)?;
     let first_fault = stepwise.fault.or_else(|| blame::blame(sharded.program, &tensors));
     let (ranks, operators_checked) = (parallel.device_num, stepwise.checked);
     Ok(Parity { ranks, operators_checked, first_fault, tensors })
@@ -143,15 +144,15 @@ impl Reference<'_> {
         single: Call,
         real: &Rehearsal,
         stepwise: &operators::Stepwise,
-        has_own_losses: bool,
+        own_losses: Option<usize>,
     ) -> Result<Vec<Compared>> {
         let (graph, mut tensors) = (self.graph, Vec::new());
         let results = graph.outputs.iter().filter(|output| output.writes.is_none());
         for (at, (output, result)) in results.zip(&real.results).enumerate() {
             let slack = self.slack(output.id, None, stepwise)?;
             let mut gap = self.gap(output.id, result, slack)?;
-            if has_own_losses && gap.differs() {
-                gap = gap::of_losses(result, &self.array(output.id)?, slack).unwrap_or(gap);
+            if let Some(ranks) = own_losses.filter(|_| gap.differs()) {
+                gap = gap::of_losses(result, ranks, &self.array(output.id)?, slack).unwrap_or(gap);
             }
             tensors.push(Compared { kind: "output", name: at.to_string(), gap });
         }

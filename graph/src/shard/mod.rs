@@ -15,6 +15,7 @@ pub mod planner;
 mod reason;
 pub mod reshape;
 mod routes;
+mod rows;
 mod rule;
 pub mod search;
 mod strategy;
@@ -27,7 +28,7 @@ use devices::ranks::{Cut, Layout, MeshAxis};
 use devices::{Binary, Result, error};
 use eager::{Origin, Parallel};
 use ops::{Builder, Op, Partials};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use crate::Graph;
 use crate::emitter::Emitter;
@@ -60,12 +61,12 @@ pub fn shard_mapped(global: &Graph, parallel: Parallel) -> Result<(Graph, Copies
     // Where the dataset is cut in another way, results are whole.
     let mut tuples = parallel.feeding.dataset_cuts.into_iter().flatten();
     let cuts_rows = tuples.all(|cuts| cuts.first().is_none_or(|&rows| rows == parallel.device_num));
+    if cuts_rows {
+        sharder.follows_rows = rows::following_rows(global, parallel.device_num);
+    }
     for (position, input) in global.inputs.iter().enumerate() {
         match input.role {
-            Role::Batch => {
-                sharder.decide(position, sharder.natural_layout(input.id));
-                sharder.follows_batch.extend(cuts_rows.then_some(input.id));
-            }
+            Role::Batch => sharder.decide(position, sharder.natural_layout(input.id)),
             Role::Replicated => sharder.decide(position, sharder.replicated(input.id)),
             Role::Free | Role::Parameter => {}
         }
@@ -99,9 +100,8 @@ struct Sharder<'a> {
     routes: Routes,
     /// The layouts in which each call saw its inputs and outputs, for its gradient to reuse.
     seen: FxHashMap<*const Origin, Vec<(Id, Layout)>>,
-    /// The values that are computed from the ranks' batches, and not summed up into a weight's
-    /// gradient or into one number.
-    follows_batch: FxHashSet<Id>,
+    /// For each global value, whether each rank gets its own rows if that is a result.
+    follows_rows: Vec<bool>,
 }
 
 impl<'a> Sharder<'a> {
@@ -119,7 +119,7 @@ impl<'a> Sharder<'a> {
             flow: Flow::new(global),
             routes: Routes::default(),
             seen: FxHashMap::default(),
-            follows_batch: FxHashSet::default(),
+            follows_rows: vec![false; global.types.len()],
         }
     }
 
@@ -172,12 +172,6 @@ impl<'a> Sharder<'a> {
 
     fn visit(&mut self, position: usize) -> Result<()> {
         let node = &self.global.nodes[position];
-        // A gradient follows the batch if the value that it belongs to does.
-        let sources = &node.inputs[usize::from(matches!(node.op, Op::ShardLike(_)))..];
-        if sources.iter().any(|id| self.follows_batch.contains(id)) {
-            let types = &self.global.types;
-            self.follows_batch.extend(node.outputs.iter().filter(|&&id| types[id].rank() > 0));
-        }
         match node.op {
             Op::ShardLike(_) => return self.tie_gradient(node),
             Op::Micro(ops::Micro::Last { .. }) => return self.close_carry(node),
@@ -285,8 +279,7 @@ impl<'a> Sharder<'a> {
         let (id, ranks) = (output.id, self.parallel.device_num);
         let target = output.writes.map(|position| self.global.inputs[position].id);
         let shape = &self.global.types[id].shape;
-        let mut per_rank =
-            target.is_none() && self.follows_batch.contains(&id) && shape[0].is_multiple_of(ranks);
+        let mut per_rank = target.is_none() && self.follows_rows[id];
         let layout = match target {
             Some(target) if !self.is_undecided(target) => self.natural_layout(target),
             _ if per_rank => batch_layout(ranks, shape.len()),

@@ -15,6 +15,7 @@ use smallvec::{SmallVec, smallvec};
 use super::burden::{self, Burden};
 use crate::Graph;
 use crate::ir::{Id, Ids, Node, Role};
+use crate::shard::rows::following_rows;
 use crate::shard::{Pin, Rule, batch_layout};
 
 pub struct Network<'a> {
@@ -235,8 +236,7 @@ impl<'a> Outline<'a> {
         {
             has_gradient[original[node.inputs[1]]] = true;
         }
-        let mut follows_batch = vec![false; graph.types.len()];
-        graph.inputs.iter().for_each(|input| follows_batch[input.id] = input.role == Role::Batch);
+        let follows_rows = following_rows(graph, self.ranks);
         let mut users = vec![SmallVec::<[User; 1]>::new(); graph.types.len()];
         for (call, (_, nodes)) in self.calls.iter().enumerate() {
             let Some(node) = nodes.first().map(|&at| &graph.nodes[at]) else { continue };
@@ -247,17 +247,11 @@ impl<'a> Outline<'a> {
                 let sends_gradient = is_differentiated && has_gradient[id];
                 users[id].push(User { port, runs, sends_gradient });
             }
-            let follows = node.inputs.iter().any(|&id| follows_batch[original[id]]);
-            for &id in &node.outputs {
-                follows_batch[id] = follows && graph.types[id].rank() > 0;
-            }
         }
         for output in &graph.outputs {
             let id = original[output.id];
             let Some(Port { call, end: End::Makes(index) }) = self.sources[id] else { continue };
-            let gives_rows = output.writes.is_none()
-                && follows_batch[id]
-                && graph.types[id].shape[0].is_multiple_of(self.ranks);
+            let gives_rows = output.writes.is_none() && follows_rows[output.id];
             let end = if gives_rows { End::ReturnsRows } else { End::Returns(index) };
             users[id].push(User { port: Port { call, end }, runs: true, sends_gradient: false });
         }

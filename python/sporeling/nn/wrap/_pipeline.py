@@ -14,6 +14,7 @@ from sporeling.nn.cell import Cell
 
 __all__ = ["GradAccumulationCell", "MicroBatchInterleaved", "PipelineCell", "PipelineGradReducer"]
 
+_copy = Function("copy")
 _micro_batch = Function("micro_batch")
 _open_loop = Function("open_micro_loop")
 _in_each = Function("in_each_micro_batch")
@@ -146,10 +147,11 @@ def added(results: Iterable[Any]) -> Any:
     """Adds results that are arranged alike, tensor by tensor."""
     total = None
     for result in map(_checked, results):
-        if total is not None:
+        if total is None:
+            sums = [*map(_copy, tensors_in(result))]  # The next micro-batch may write to it.
+        else:
             sums = [a + b for a, b in zip(tensors_in(total), tensors_in(result), strict=True)]
-            result = map_tensors(lambda _, sums=sums: sums, result)  # type: ignore[misc]
-        total = result
+        total = map_tensors(lambda _, sums=sums: sums, result)  # type: ignore[misc]
     return total
 
 
