@@ -150,7 +150,11 @@ impl Session {
         }
         if op.reads().is_none() && matches!(op.form(), Form::Composition) {
             // Taping the parts now saves the backward pass from computing them again.
-            return self.on_device(device, || op.expand(self, inputs));
+            let mut outputs = self.on_device(device, || op.expand(self, inputs))?;
+            for y in outputs.iter_mut().filter(|y| inputs.iter().any(|x| x.id() == y.id())) {
+                *y = self.alias(y)?;
+            }
+            return Ok(outputs);
         }
         let outputs = self.run(op, inputs, types, device)?;
         self.note_for_recompute(op, inputs, &outputs, device)?;

@@ -14,7 +14,6 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::session::Restore;
 use crate::tape::Entry;
 use crate::{Data, Session, Value};
 
@@ -168,7 +167,8 @@ impl Remade {
             if !self.0.contains_key(&value.id()) {
                 let awaited = &calls.awaited[&calls.steps[calls.makers[&value.id()]].mark.call];
                 let wanted = awaited.range(..=now).copied().chain([value.id()]);
-                self.remake(session, calls, wanted.collect())?;
+                // The values keep their ids, under which outer tapes know them already.
+                session.aside(|| self.remake(session, calls, wanted.collect()))?;
             }
             Ok(self.0[&value.id()].clone())
         };
@@ -189,9 +189,6 @@ impl Remade {
                 }
             }
         }
-        // The values keep their ids, under which outer tapes know them and their gradients already.
-        let mut tapes = session.tapes.take();
-        let _reopen = Restore(|| drop(session.tapes.replace(std::mem::take(&mut tapes))));
         for Step { op, inputs, outputs, device, .. } in steps.into_iter().map(|at| &calls.steps[at])
         {
             session.runtime().host().check_interrupt()?;

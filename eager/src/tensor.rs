@@ -239,6 +239,11 @@ impl Tensor {
         self.base_root().born < id
     }
 
+    /// Whether the base has had another value than its first.
+    pub fn was_written(&self) -> bool {
+        self.base_root().born != self.peek_own().id()
+    }
+
     pub fn is(&self, other: &Self) -> bool {
         self.address() == other.address()
     }

@@ -11,7 +11,7 @@ from sporeling._compile import GraphCache
 from sporeling._gradient_marks import marked
 from sporeling._hooks import apply_hooks
 from sporeling._native import Function, Tensor
-from sporeling._structure import map_tensors, tensors_in
+from sporeling._structure import map_tensors, results_in, tensors_in
 from sporeling.common.parameter import Parameter
 
 _full_like = Function("full_like")
@@ -130,7 +130,7 @@ class Gradient:
             frozen = watch_weights(tape, self._weights)
             keywords = dict(zip(kwargs, values[len(args) :], strict=True))
             result = self._fn(*values[: len(args)], **keywords)
-        outputs = tensors_in(self._differentiated(result))
+        outputs = results_in(self._differentiated(result))
         found = tape.gradients(outputs, None if seed is None else _seeds(seed, outputs))
         of_weights = with_zeros_for(frozen, self._weights, found[len(positions) :])
         gradients = self._arrange(positions, apply_hooks(given, found[: len(given)]), of_weights)

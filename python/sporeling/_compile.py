@@ -58,7 +58,8 @@ class GraphCache:
         self.function = function
         owner = function.__self__ if isinstance(function, MethodType) else function
         self.cell: Cell | None = owner if hasattr(owner, "_cells") else None  # type: ignore[assignment]
-        self.written: dict[Hashable, Probe] = {}  # State that the function itself changes.
+        self.written: dict[Hashable, Probe] = {}  # State that the function keeps changing.
+        self.written_once: dict[Hashable, Probe] = {}  # It may only have filled that in.
         # By signature, most recently used first. A signature is the count of arguments where all
         # are positional tensors, and else their structure.
         self._variants: dict[Hashable, list[_Variant]] = {}
@@ -305,17 +306,18 @@ class _Variant:
         return outputs, structure
 
     def _take_stock(self, recording: Recording, epoch: int, runs: bool) -> None:
-        """Stops probing what the function has changed, since each trace would undo the last."""
+        """Stops probing what the function changes again, since each trace would undo the last."""
         cache, survey = self._cache, self.survey
         # A tensor may be stored only once, as in a cache, so the next call is looked at anew.
         stores = survey.stored_tensors()
         self.is_spent |= recording.changed_attributes() or bool(stores)
         changes = [*survey.changes()]
-        if len(cache.written) > _MAX_WRITTEN:
+        if len(cache.written_once) > _MAX_WRITTEN:
             cache.written.clear()
+            cache.written_once.clear()
         for probe, keys in changes:
-            if probe not in stores:
-                cache.written.update(dict.fromkeys(keys, probe))
+            for key in keys if probe not in stores else ():
+                (cache.written if key in cache.written_once else cache.written_once)[key] = probe
         if not runs:
             recording.restore_attributes()
             survey.restore()

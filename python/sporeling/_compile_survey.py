@@ -8,7 +8,7 @@ call. A network that holds none of those has no probes.
 from __future__ import annotations
 
 import sys
-from collections import deque
+from collections import ChainMap, UserDict, UserList, deque
 from collections.abc import Collection, Hashable, Iterable, Iterator
 from functools import lru_cache, partial
 from types import (
@@ -38,6 +38,7 @@ from sporeling._processes import whole_shape
 from sporeling._structure import value_key
 
 _STATE_OF = "the state of "
+_RECORDS = SimpleNamespace, UserDict, UserList, ChainMap
 _SIMPLE = frozenset({bool, int, type(None)})
 
 
@@ -133,6 +134,11 @@ class Survey:
         self._seen[id(value)] = value
         if not is_container:
             return self._visit_object(value)
+        entries = self._visit_entries(value)
+        has_attributes = type(value).__module__ != "builtins" and _is_record(value)
+        return (*entries, *self._visit_object(value)) if has_attributes else entries
+
+    def _visit_entries(self, value: Any) -> Iterable[object]:
         container = ContainerProbe(value)
         if self._follows(id(value), container):
             self.marks.append((type(value), len(value)))
@@ -150,7 +156,9 @@ class Survey:
         if hasattr(kind, "_fingerprint"):
             self.marks.append(value._fingerprint())
         elif isinstance(value, FunctionType):
-            return self._visit_variables(value) if _is_users(value.__module__) else ()
+            # `functools.wraps` gives a function the module of another.
+            modules = value.__module__, value.__globals__.get("__name__", value.__module__)
+            return self._visit_variables(value) if any(map(_is_users, modules)) else ()
         elif isinstance(value, partial):
             return value.func, value.args, value.keywords
         elif isinstance(value, type):
@@ -241,7 +249,7 @@ def _is_record(value: object) -> bool:
     if isinstance(value, Tensor | type | ModuleType) or not hasattr(value, "__dict__"):
         return False
     module = type(value).__module__
-    return isinstance(value, SimpleNamespace) or module == "argparse" or _is_users(module)
+    return isinstance(value, _RECORDS) or module == "argparse" or _is_users(module)
 
 
 def _slots_of(kind: type) -> Iterator[str]:

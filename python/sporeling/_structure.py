@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections import OrderedDict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from sporeling._glue import is_array
@@ -86,6 +86,21 @@ def tensors_in(value: object) -> list[Tensor]:
     tensors: list[Tensor] = []
     flatten(value, tensors)
     return tensors
+
+
+def results_in(value: object) -> list[Tensor]:
+    """As `tensors_in`, and it also opens mappings and data classes, which it need not rebuild."""
+    if isinstance(value, Tensor):
+        return [value]
+    if isinstance(value, Mapping):
+        value = [*value.values()]
+    elif hasattr(type(value), "__dataclass_fields__"):
+        from dataclasses import fields
+
+        value = [getattr(value, field.name, None) for field in fields(value)]  # type: ignore[arg-type]
+    return (
+        [y for part in value for y in results_in(part)] if isinstance(value, tuple | list) else []
+    )
 
 
 def map_tensors(function: Callable[[list[Tensor]], list[Tensor]], value: object) -> Any:

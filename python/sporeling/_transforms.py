@@ -18,6 +18,7 @@ from sporeling._autodiff import (
     watch_weights,
     with_zeros_for,
 )
+from sporeling._hooks import apply_hooks
 from sporeling._native import Tensor
 from sporeling._operators import engine
 from sporeling._structure import flatten, map_tensors, rebuild, tensors_in
@@ -158,7 +159,7 @@ class _Pullback:
     def __call__(self, *seeds: Any) -> Any:
         call = self._call
         found = call.pull(call.outputs, call.fitted(seeds, call.outputs, "outputs"))
-        of_inputs = tuple(found[: len(call.inputs)])
+        of_inputs = tuple(apply_hooks(call.inputs, found[: len(call.inputs)]))
         if self._weights is None:
             return of_inputs
         of_weights = with_zeros_for(call.frozen, call.weights, found[len(call.inputs) :])
@@ -216,10 +217,14 @@ class _Jacobian:
 
 def _by_rows(call: _Call) -> list[list[Tensor]]:
     """For each output, its Jacobian for each input."""
+
+    def pull(y: Tensor, seeds: list[Tensor]) -> list[Tensor]:
+        return apply_hooks(call.inputs, call.pull([y], seeds))
+
     return [
         [
             engine.reshape(rows, y.shape + x.shape)
-            for x, rows in zip(call.inputs, _on_basis(partial(call.pull, [y]), y), strict=True)
+            for x, rows in zip(call.inputs, _on_basis(partial(pull, y), y), strict=True)
         ]
         for y in call.outputs
     ]

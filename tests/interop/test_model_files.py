@@ -315,3 +315,10 @@ def test_a_file_of_version_1_still_means_what_it_meant():
     function, image = every_operator()
     for found, expected in zip(loaded(image), function(image), strict=True):
         assert_allclose(found.asnumpy(), expected.asnumpy(), atol=1e-12, strict=True)
+
+
+def test_cells_of_one_graph_share_no_buffer(path):
+    total = ops.zeros(1)
+    ms.export(lambda x: total.add_(x) * 1, ops.ones(1), file_name=path, file_format="MINDIR")
+    graph = ms.load(path)
+    assert [nn.GraphCell(graph)(ops.ones(1)).tolist() for _ in range(3)] == [[1]] * 3

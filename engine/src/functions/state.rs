@@ -13,6 +13,7 @@ pub const FUNCTIONS: &[Function] = &[
     function("assign_add", "target value", |c| combine(c, Binary::Add)),
     function("assign_sub", "target value", |c| combine(c, Binary::Sub)),
     function("set_data", "target value", set_data),
+    function("was_written", "x", |c| Ok(Arg::Scalar(c.tensor(0)?.was_written().into()))),
     function("materialize", "x", |c| written(c, c.value(0).map(drop))),
     function("new_parameter", "x", new_parameter),
     function("count_step", "global_step", |c| {

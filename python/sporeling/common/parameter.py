@@ -155,8 +155,8 @@ class Parameter(Tensor):
         return not self.name.startswith(_PLACEHOLDER)
 
     def _traced_state(self) -> tuple[object, ...]:
-        flags = self.requires_grad, self.layerwise_parallel, self.parallel_optimizer
-        return self.name, _processes.whole_shape(self), *flags, self.comm_fusion
+        attributes = [value for name, value in vars(self).items() if name[0] != "_"]
+        return _processes.whole_shape(self), *attributes
 
 
 # `__new__` takes whatever a subclass does, so `help` is shown those of `__init__`.

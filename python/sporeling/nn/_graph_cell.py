@@ -35,7 +35,7 @@ class GraphCell(Cell):
         values |= _checked_values(params_init, values)
         self._code, self._signature = graph._code, _Signature(graph._signature)
         self._tensors = tuple(
-            Parameter(values[name], name, trainable) if name else value
+            Parameter(values[name], name, trainable) if name else value.copy()
             for value, name, trainable in graph._tensors
         )
         self._weights = ParameterTuple(x for x in self._tensors if isinstance(x, Parameter))

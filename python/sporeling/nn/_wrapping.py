@@ -15,8 +15,10 @@ from sporeling._structure import map_tensors, tensors_in
 if TYPE_CHECKING:
     from sporeling.nn.cell import Cell
 
+_assign = Function("assign")
 _cast = Function("cast")
 _stop_gradient = Function("stop_gradient")
+_was_written = Function("was_written")
 
 _Arguments = tuple[Any, ...]
 
@@ -111,18 +113,20 @@ class _BackwardHooks:
 
 
 def _run_with_gradient(cell: Cell, args: _Arguments, kwargs: dict[str, Any]) -> Any:
-    output = _run_in_compute_type(cell, args, kwargs)
     if cell.bprop is None or not _native.is_recording():
-        return output
+        return _run_in_compute_type(cell, args, kwargs)
+    inputs = args
     if kwargs:
         from inspect import signature
 
         bound = signature(cell.construct).bind(*args, **kwargs)
         bound.apply_defaults()
-        args = bound.args
+        inputs = bound.args
+    inputs = snapshot(inputs)  # `construct` may write to them.
+    output = _run_in_compute_type(cell, args, kwargs)
     weights: list[Tensor] = [*cell.internal_params]
-    backward = partial(_call_bprop, cell, snapshot(args), weights, snapshot(output))
-    sources = [*tensors_in(args), *weights]
+    backward = partial(_call_bprop, cell, inputs, weights, snapshot(output))
+    sources = [*tensors_in(inputs), *weights]
     if not sources:
         return map_tensors(lambda outputs: [*map(_stop_gradient, outputs)], output)
     return map_tensors(lambda outputs: _native.custom_gradient(sources, outputs, backward), output)
@@ -169,11 +173,15 @@ def _run_in_compute_type(cell: Cell, args: _Arguments, kwargs: dict[str, Any]) -
         for name in cell._own_parameters
         if getattr(attributes[name], "requires_grad", False)
     }
+    copies = map_tensors(convert, weights)
     try:
-        attributes.update(map_tensors(convert, weights))
+        attributes.update(copies)
         output = cell.construct(*args, **kwargs)
     finally:
         attributes.update(weights)
+    for weight, copy in zip(weights.values(), copies.values(), strict=True):
+        if copy is not weight and _was_written(copy):
+            _assign(weight, _cast(copy, weight.dtype))
     if cell._output_type is not None:
         return map_tensors(partial(_cast_floats, cell._output_type), output)
     # A child may have a compute type of its own.

@@ -122,11 +122,11 @@ class PrimitiveWithInfer(Primitive):
         if kwargs and body is None:
             raise TypeError(f"For '{self.name}', inputs go by position, not as {[*kwargs]}.")
         bound = partial(body, **kwargs) if body is not None and kwargs else body
+        inputs = snapshot(args) if _native.is_recording() else ()  # The body may write to them.
         output = _native.Primitive.__call__(self, *args, body=bound)
-        sources = tensors_in(args)
-        if not sources or not _native.is_recording():
+        if not (sources := tensors_in(inputs)):
             return output
-        backward = partial(self._backward, snapshot(args), snapshot(output))
+        backward = partial(self._backward, inputs, snapshot(output))
         return map_tensors(lambda made: _native.custom_gradient(sources, made, backward), output)
 
     def _compute(self, *args: Any, **kwargs: Any) -> Any:

@@ -9,7 +9,7 @@ from typing import Any
 from sporeling import _checks, _native, _state
 from sporeling._autodiff import Gradient, Weights, watch_weights, with_zeros_for
 from sporeling._native import Function, Tensor
-from sporeling._structure import map_tensors, tensors_in
+from sporeling._structure import map_tensors, results_in
 from sporeling.common.parameter import Parameter, ParameterTuple
 from sporeling.context import get_auto_parallel_context
 from sporeling.nn.cell import Cell
@@ -182,7 +182,7 @@ class TrainOneStepCell(Cell):
         with _native.Tape() as tape:
             frozen = watch_weights(tape, self.weights)
             loss = network(*inputs)
-        outputs = [loss] if isinstance(loss, Tensor) else tensors_in(loss)
+        outputs = results_in(loss)
         seeds = self._seeds(outputs)
         return loss, with_zeros_for(frozen, self.weights, tape.gradients(outputs, seeds))
 
