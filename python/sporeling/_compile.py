@@ -315,6 +315,9 @@ class _Variant:
         if len(cache.written_once) > _MAX_WRITTEN:
             cache.written.clear()
             cache.written_once.clear()
+        changed = {key for _, keys in changes for key in keys}
+        for key in cache.written_once.keys() - changed - cache.written.keys():
+            del cache.written_once[key]
         for probe, keys in changes:
             for key in keys if probe not in stores else ():
                 (cache.written if key in cache.written_once else cache.written_once)[key] = probe

@@ -65,15 +65,15 @@ def test_a_compute_type_keeps_a_write_to_a_weight(mode):
     class Clipped(nn.Cell):
         def __init__(self):
             super().__init__()
-            self.weight, self.fine = Parameter(Tensor([3.0, 0.5])), Parameter(Tensor(1 + 2**-20))
+            self.weight = Parameter(Tensor([3.0, 0.5 + 2**-20]))
 
         def construct(self, x):
             ops.assign(self.weight, self.weight.clamp(-1, 1))
-            return x * self.weight * self.fine
+            return x * self.weight
 
     net = Clipped().to_float(ms.float16)
     assert mode(net)(pair()).tolist() == [1, 1]
-    assert (net.weight.tolist(), float(net.fine)) == ([1, 0.5], 1 + 2**-20)
+    assert net.weight.tolist() == [1, 0.5 + 2**-20]
 
 
 @pytest.mark.eager_only("a hook is not compiled")

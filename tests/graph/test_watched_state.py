@@ -43,3 +43,13 @@ def test_the_closure_of_a_function_that_is_named_after_an_operator():
     scale = [1.0]
     read = functools.wraps(ops.relu)(lambda: scale[0])
     assert_follows(read, lambda new: scale.__setitem__(0, new))
+
+
+def test_an_entry_that_the_function_filled_in_twice():
+    state, found = {}, []
+    scaled = ms.jit(lambda x: x * state.setdefault("scale", 2))
+    for change in {}, {"scale": 3}, {}, {"scale": 5}:
+        state.clear()
+        state.update(change)
+        found.append(int(scaled(Tensor(1))))
+    assert found == [2, 3, 2, 5]

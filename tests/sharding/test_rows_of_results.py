@@ -10,6 +10,12 @@ from sporeling import Tensor, nn, ops
 RANKS = 4
 # Every size divides by the ranks, so that no shape tells the two kinds apart.
 BATCH = np.arange(64.0).reshape(4, 4, 4)
+
+
+def joined(*parts):
+    return (ops.concat if isinstance(parts[0], Tensor) else np.concatenate)(parts)
+
+
 OWN_ROWS = {
     "mapped": lambda x: x * 2,
     "centred": lambda x: x - x.mean(0),
@@ -17,12 +23,16 @@ OWN_ROWS = {
     "there and back": lambda x: x.swapaxes(0, 1).reshape(-1, 4).reshape(4, -1, 4).swapaxes(0, 1),
     "last step": lambda x: x.swapaxes(0, 1)[-1],
     "picked": lambda x: x[:, [0, 2]],
+    "one from each": lambda x: x[[*range(len(x))], -1],
+    "rejoined": lambda x: joined(x[:3], x[3:]),
 }
 WHOLE = {
     "mean": lambda x: x.mean(0),
     "transposed": lambda x: x.swapaxes(0, 1),
     "time first": lambda x: x.swapaxes(0, 1).reshape(-1, 4),
     "gram": lambda x: x[:, 0].T @ x[:, 0],
+    "doubled": lambda x: joined(x, x * 2),
+    "mean of some": lambda x: x[::2].reshape(-1, 16).mean(0),
     "first row": lambda x: x[0] * 2,
 }
 

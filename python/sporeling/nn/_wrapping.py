@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _assign = Function("assign")
 _cast = Function("cast")
+_select = Function("select")
 _stop_gradient = Function("stop_gradient")
 _was_written = Function("was_written")
 
@@ -181,7 +182,9 @@ def _run_in_compute_type(cell: Cell, args: _Arguments, kwargs: dict[str, Any]) -
         attributes.update(weights)
     for weight, copy in zip(weights.values(), copies.values(), strict=True):
         if copy is not weight and _was_written(copy):
-            _assign(weight, _cast(copy, weight.dtype))
+            # The elements that it left alone keep their precision.
+            is_kept = copy == _cast(weight, copy.dtype)
+            _assign(weight, _select(is_kept, weight, _cast(copy, weight.dtype)))
     if cell._output_type is not None:
         return map_tensors(partial(_cast_floats, cell._output_type), output)
     # A child may have a compute type of its own.
