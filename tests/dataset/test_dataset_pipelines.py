@@ -204,3 +204,16 @@ def pairs(**options):
 def test_bad_input_names_its_cause(make, kind, message):
     with pytest.raises(kind, match=message):
         list(make())
+
+
+@pytest.mark.parametrize("shuffles_later", [False, True])
+def test_a_split_keeps_its_rows_and_draws_new_transforms(shuffles_later):
+    images = np.arange(240, dtype=np.uint8).reshape(15, 4, 4, 1)
+    cropped = ds.NumpySlicesDataset(images, ["x"], shuffle=True).map(ds.vision.RandomCrop(1))
+    parts = (cropped.shuffle(15) if shuffles_later else cropped).split([12, 3])
+    rows, rest = (part.create_tuple_iterator(num_epochs=2, output_numpy=True) for part in parts)
+    first, second, others = ([x.item() for (x,) in epoch] for epoch in (rows, rows, rest))
+    numbers = [[pixel // 16 for pixel in epoch] for epoch in (first, second, others)]
+    assert sorted(numbers[0] + numbers[2]) == sorted(numbers[1] + numbers[2]) == [*range(15)]
+    assert {*first} != {*second}
+    assert (numbers[0] == numbers[1]) == shuffles_later

@@ -38,15 +38,20 @@ class Pass:
     seed: int
     number: tuple[int, ...] = (0,)  # The epoch, and then the turn of each `repeat`.
     shard: int | None = None  # Overrides a sharded source's own.
+    # Upstream of a split, whose passes are all alike, this keeps the transforms' draws new.
+    outer: Pass | None = None
     cancelled: Event = field(default_factory=Event)
     is_seeded: bool = field(default_factory=config._is_seeded)
 
     def turn(self, turn: int) -> Pass:
-        return replace(self, number=(*self.number, turn))
+        return replace(
+            self, number=(*self.number, turn), outer=self.outer and self.outer.turn(turn)
+        )
 
     def branch(self, at: int) -> Pass:
         """A pass with other draws, for one of several datasets that are joined."""
-        return replace(self, seed=int(self.random(0, at).integers(2**63)))
+        seed = int(self.random(0, at).integers(2**63))
+        return replace(self, seed=seed, outer=self.outer and self.outer.branch(at))
 
     def random(self, *place: int) -> np.random.Generator:
         """A stream of its own for the stage at `place`."""

@@ -66,7 +66,8 @@ class Dataset:
         steps = flattened("map", "operations", operations)
         inputs = self._places("map", "input_columns", input_columns) or [0]
         outputs = read_names("map", "output_columns", output_columns)
-        outputs = outputs or tuple(self._columns[at] for at in inputs)
+        read = [self._columns[at] for at in inputs]
+        outputs = outputs or tuple(read)
         others = [at for at in range(len(self._columns)) if at not in inputs]
         # While the operations run, a chunk holds the other columns and then theirs.
         names = [*(self._columns[at] for at in others), *outputs]
@@ -85,7 +86,8 @@ class Dataset:
 
         def run(this: Pass) -> Stream:
             stream = _columns_at(self._stream(this), [*others, *inputs])
-            seeded = [(step, this.random(self._depth + 1, at)) for at, step in enumerate(steps)]
+            drawing = this.outer or this
+            seeded = [(step, drawing.random(self._depth + 1, at)) for at, step in enumerate(steps)]
             while seeded and takes_chunks(seeded[0][0]):
                 step, random = seeded.pop(0)
                 stream = _stages.transform(stream, step, len(others), random)
@@ -95,6 +97,7 @@ class Dataset:
 
         columns = distinct("map", [names[at] for at in order])
         mapped = _Stage(self, run, self._count, columns)
+        mapped._from_part = lambda *part: self._part(*part).map(steps, read, outputs)
         return mapped if column_order is None else mapped.project(column_order)
 
     def batch(
@@ -186,7 +189,7 @@ class Dataset:
             return int((element_length_function or len)(*(row[at] for at in places)))
 
         def run(this: Pass) -> Stream:
-            stream, padding = self._stream(this), pad_info or {}
+            stream, padding = self._stream(replace(this, outer=None)), pad_info or {}
             for bucket, rows in _combining.buckets(stream, measure, bounds, sizes, drop_remainder):
                 if pad_to_bucket_boundary:
                     if bucket == len(bounds):
@@ -254,7 +257,12 @@ class Dataset:
         if not callable(predicate):
             raise _checks.wrong_type("filter", "predicate", "callable", predicate)
         inputs = self._places("filter", "input_columns", input_columns) or range(len(self._columns))
-        return _Stage(self, lambda this: _stages.keep(self._stream(this), predicate, inputs), None)
+
+        def run(this: Pass) -> Stream:
+            # A later split needs the same rows to pass in every epoch.
+            return _stages.keep(self._stream(replace(this, outer=None)), predicate, inputs)
+
+        return _Stage(self, run, None)
 
     def flat_map(self, func: Callable[..., Dataset]) -> Dataset:
         """The rows of the datasets that `func` makes, one from the columns of each row."""
@@ -330,7 +338,8 @@ class Dataset:
         """The same pass is made for every part and epoch, so that no row changes sides."""
 
         def run(this: Pass) -> Stream:
-            return _stages.rows_at(self._stream(replace(fixed, cancelled=this.cancelled)), rows)
+            same = replace(fixed, outer=this.outer or this, cancelled=this.cancelled)
+            return _stages.rows_at(self._stream(same), rows)
 
         part = _Stage(self, run, lambda _: len(rows))
         part._is_endless = False
@@ -459,6 +468,8 @@ class Dataset:
 
 
 class _Stage(Dataset):
+    _from_part: Callable[[Any, Pass], Dataset] | None = None  # If it keeps each row in its place.
+
     def __init__(
         self,
         before: Dataset,
@@ -474,6 +485,9 @@ class _Stage(Dataset):
 
     def _stream(self, this: Pass) -> Stream:
         return self._run(this)
+
+    def _part(self, rows: Any, fixed: Pass) -> Dataset:
+        return (self._from_part or super()._part)(rows, fixed)
 
     def _count(self, turns: int) -> int:
         if self._known_count is not None:
