@@ -25,6 +25,14 @@ impl Session {
         self.replace(target, &value)
     }
 
+    /// As [`Self::write`], but a NumPy array that shares a root's memory keeps the old elements.
+    pub fn renew(&self, target: &Tensor, value: &Value) -> Result<()> {
+        if !target.is_view() && !self.is_tracing() && target.peek().is_shared() {
+            target.rebind(self.saved(&target.peek())?);
+        }
+        self.write(target, value)
+    }
+
     /// Gives the root `target` a new value, which may have another shape.
     pub fn replace(&self, target: &Tensor, value: &Value) -> Result<()> {
         if let Some(substitute) = self.substitute_for(target) {

@@ -1153,7 +1153,7 @@ class TensorMethods:
     def unsqueeze(self, dim: Tensor | builtins.float | Sequence[Any]) -> Tensor:
         """A view with a new axis of size 1 at `dim`."""
     def value(self) -> Tensor:
-        """A plain tensor that shares this one's storage."""
+        """A plain tensor with the elements that this one has now."""
     def var(
         self,
         axis: builtins.int | Sequence[builtins.int] | None = None,

@@ -83,3 +83,15 @@ def test_a_plateau_cuts_the_rate_down_to_its_floor():
     scheduler = schedulers.ReduceLROnPlateau(optimizer, "max", 0.5, 1, min_lr=3)
     rates = [(scheduler.step(x), float(optimizer.lrs[0]))[1] for x in (1, 1, 2, 2, np.nan, 1, 1)]
     assert rates == [8, 8, 8, 8, 4, 4, 3]
+
+
+def test_a_group_that_joins_late_counts_its_own_steps():
+    early, late, one = Parameter(Tensor(0.0), "a"), Parameter(Tensor(0.0), "b"), Tensor(1.0)
+    optimizer = optim.Adam([early], 0.1)
+    for _ in range(50):
+        optimizer((one,))
+    optimizer.add_param_group({"params": [late]})
+    for _ in range(10):
+        optimizer((one, one))
+    assert (float(early), float(late)) == pytest.approx((-6, -1), rel=1e-3)
+    assert "steps_before_group_1" in optimizer.parameters_dict()

@@ -158,3 +158,13 @@ def test_bad_arguments(make, error, words):
 
 def test_set_data_takes_a_numpy_scalar():
     assert float(Parameter(Tensor(1.0)).set_data(np.float32(2))) == 2
+
+
+def test_backups_outlast_new_data():
+    weight = Parameter(Tensor([1.0]), "w")
+    value, array = weight.value(), weight.asnumpy()
+    weight.set_data(Tensor([9.0]))
+    later, net = weight.asnumpy(), ms.nn.Cell()
+    net.w = weight
+    ms.load_param_into_net(net, {"w": Parameter(Tensor([5.0]))})
+    assert [each.tolist() for each in (value, array, later, weight)] == [[1], [1], [9], [5]]

@@ -214,3 +214,17 @@ def test_every_path_gives_one_object():
     assert ms.Model is ms.train.Model is ms.train.model.Model
     assert ms.LossMonitor is ms.train.LossMonitor is ms.train.callback.LossMonitor
     assert nn.Accuracy is nn.metrics.Accuracy is ms.train.Accuracy
+
+
+@pytest.mark.parametrize("evaluates", [False, True])
+def test_training_that_a_callback_turns_off_stays_off_but_for_an_evaluation(evaluates):
+    net = nn.SequentialCell(nn.BatchNorm1d(1), nn.Dense(1, 1))
+    x = np.float32([[1], [3]])
+    rows = ms.dataset.NumpySlicesDataset((x, x)).batch(2)
+    model = Model(net, nn.MSELoss(), nn.SGD(net.trainable_params()))
+
+    def stop(_):
+        return Model(net).predict(Tensor(x)) if evaluates else net.set_train(False)
+
+    model.train(1, rows, LambdaCallback(on_train_epoch_begin=stop))
+    assert float(net[0].moving_mean) == pytest.approx(0.2 * evaluates)

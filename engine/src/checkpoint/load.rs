@@ -75,5 +75,5 @@ pub fn restore(session: &Session, pairs: &[(Tensor, Tensor)]) -> Result<()> {
         |(target, _): &&(Tensor, Tensor)| !matches!(target.peek().data(), Data::Elsewhere(_));
     let pairs: Vec<_> = pairs.iter().filter(is_here).collect();
     let values = pairs.iter().copied().map(fitted).collect::<Result<Vec<_>>>()?;
-    pairs.iter().zip(&values).try_for_each(|((target, _), value)| session.write(target, value))
+    pairs.iter().zip(&values).try_for_each(|((target, _), value)| session.renew(target, value))
 }

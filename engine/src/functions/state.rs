@@ -62,7 +62,7 @@ fn set_data(c: &Call) -> Result<Arg> {
     let dtype = target.ty().dtype;
     let value = unread(s, &from_arg(s, &c.args[1], Some(dtype))?)?;
     let fits = target.ty() == *value.ty();
-    written(c, if fits { s.write(target, &value) } else { s.replace(target, &value) })
+    written(c, if fits { s.renew(target, &value) } else { s.replace(target, &value) })
 }
 
 /// Copy-on-write makes the storage the new tensor's own, so nothing is copied until one is written.

@@ -62,8 +62,8 @@ def type_(self: Tensor, dtype: object = None) -> Tensor | str:
 
 @table.row(method="value")
 def value(self: Tensor) -> Tensor:
-    """A plain tensor that shares this one's storage."""
-    return engine.reshape(self, self.shape)
+    """A plain tensor with the elements that this one has now."""
+    return engine.copy(self)
 
 
 @table.row(function="type_as", method=True)

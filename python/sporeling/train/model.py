@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack
 from itertools import islice
 from typing import Any
+from weakref import WeakSet
 
 from sporeling import _checks, _native, _state, context
 from sporeling._native import Tensor
@@ -29,6 +30,9 @@ __all__ = ["Model"]
 
 _Callbacks = Callback | Sequence[Callback] | None
 _BROADCASTING_MODES = (ParallelMode.DATA_PARALLEL, ParallelMode.HYBRID_PARALLEL)
+
+_evaluated: WeakSet[Cell] = WeakSet()
+"""The networks whose training a model has turned off, and not the user."""
 
 
 class Model:
@@ -149,14 +153,14 @@ class Model:
     def predict(self, *predict_data: Any) -> Any:
         """Turns training off, and gives the network's output."""
         _require_whole_batch("Model.predict")
-        return self._network.set_train(False)(*predict_data)
+        return self._stop_training()(*predict_data)
 
     def infer_predict_layout(
         self, *predict_data: Any, skip_backend_compile: bool = False
     ) -> dict[str, tuple[object, ...]]:
         """The `parameter_layout_dict` of the network, compiled as `predict` would run it."""
         _require_whole_batch("Model.infer_predict_layout")
-        return _layouts("Model.infer_predict_layout", self._network.set_train(False), predict_data)
+        return _layouts("Model.infer_predict_layout", self._stop_training(), predict_data)
 
     def infer_train_layout(
         self, train_dataset: Any, dataset_sink_mode: bool = True, sink_size: int = -1
@@ -196,7 +200,7 @@ class Model:
             run = Run("train", enter_all(stack, listed), fields)
             progress = stack.enter_context(Progress(steps * len(plan.epochs), plan.epochs[-1]))
             endless = stack.enter_context(feed).endless()
-            self._train_network.set_train()
+            self._start_training()
             run.fire("begin")
             for epoch in plan.epochs:
                 if run.is_stopping:
@@ -212,6 +216,14 @@ class Model:
                 run.fields.pop("eval_results", None)
             run.fire("end")
 
+    def _start_training(self) -> None:
+        self._train_network.set_train()
+        _evaluated.discard(self._network)
+
+    def _stop_training(self) -> Cell:
+        _evaluated.add(self._network)
+        return self._network.set_train(False)
+
     def _train_epoch(
         self, run: Run, rows: Iterator[Row], progress: Progress, hides_steps: bool
     ) -> None:
@@ -223,8 +235,8 @@ class Model:
             fields["train_dataset_element"] = row
             if not hides_steps or count == 0:
                 run.fire("step_begin")
-            if not self._network.training:  # An evaluation turns it off, in a callback too.
-                self._train_network.set_train()
+            if self._network in _evaluated:  # That can happen in a callback too.
+                self._start_training()
             outputs = fields["net_outputs"] = self._train_network(*row)
             manager = self._loss_scale_manager
             if manager is not None and isinstance(
@@ -267,7 +279,7 @@ class Model:
         fields.update(eval_network=network, valid_dataset=feed.dataset, batch_num=feed.size)
         for metric in self._metric_fns.values():
             metric.clear()
-        self._network.set_train(False)
+        self._stop_training()
         network.set_train(False)
         with feed:
             run.fire("begin")

@@ -27,6 +27,7 @@ class Optimizer(Cell):
     """
 
     _state_names: ClassVar[tuple[str, ...]] = ()
+    _is_made = False
 
     def __init__(self, params: Iterable[Any], defaults: Group) -> None:
         super().__init__(auto_prefix=False)
@@ -39,11 +40,12 @@ class Optimizer(Cell):
             raise ValueError(f"For '{self.cls_name}', 'params' must not be empty.")
         self.defaults, self.state_step = defaults, Parameter(Tensor(0, int32), "state_step")
         self.param_groups: list[Group] = []
-        self.parameters = self.lrs = ParameterTuple(())
+        self.parameters = self.lrs = self._steps_missed = ParameterTuple(())
         for name in self._state_names:
             setattr(self, name, ParameterTuple(()))
         for group in entries if isinstance(entries[0], dict) else [{"params": entries}]:
             self.add_param_group(group)
+        self._is_made = True
 
     def add_param_group(self, param_group: Group) -> None:
         """Adds weights, whose gradients come after those of the earlier groups."""
@@ -66,6 +68,9 @@ class Optimizer(Cell):
         for name in self._state_names:
             added = weights.clone(name, self._first_value(name, group))
             setattr(self, name, ParameterTuple((*getattr(self, name), *added)))
+        if self._is_made:
+            missed = Parameter(self.state_step, f"steps_before_group_{len(self.param_groups)}")
+            self._steps_missed = ParameterTuple((*self._steps_missed, missed))
         self.param_groups.append(group)
 
     def construct(self, gradients: Sequence[Tensor]) -> Any:
@@ -78,8 +83,11 @@ class Optimizer(Cell):
             )
         count = self.state_step + 1
         writes = [(self.state_step, count)]
-        groups = [group for group in self.param_groups for _ in group["params"]]
-        for at, (group, gradient) in enumerate(zip(groups, gradients, strict=True)):
+        counts = [count] * (len(self.param_groups) - len(self._steps_missed))
+        counts += [count - missed for missed in self._steps_missed]
+        pairs = zip(self.param_groups, counts, strict=True)
+        groups = [pair for pair in pairs for _ in pair[0]["params"]]
+        for at, ((group, count), gradient) in enumerate(zip(groups, gradients, strict=True)):
             targets = self.parameters[at], *(getattr(self, name)[at] for name in self._state_names)
             weight, *states = map(widened, targets)
             slope = engine.cast(-gradient if group.get("maximize") else gradient, weight.dtype)
