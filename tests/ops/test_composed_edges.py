@@ -10,7 +10,7 @@ from operator_harness import leaves, tensors
 import sporeling as ms
 from sporeling import Parameter, Tensor, ops
 
-VIEWS = {"positive", ".narrow", ".squeeze", "movedim", "adjoint", ".value", "ConvertToDynamic"}
+VIEWS = {"positive", ".narrow", ".squeeze", "movedim", "adjoint", "ConvertToDynamic"}
 VIEWS |= {"tensor_split", "vsplit", "hsplit", "dsplit", "SplitV", ".select", "FlattenGrad"}
 VIEWS |= {"atleast_1d", "atleast_2d", "atleast_3d"}
 

@@ -43,7 +43,9 @@ def named_by(variable):
 
 
 def made(target, pattern):
-    run("make", target, cwd=ROOT, env=os.environ)
+    # Building the page again would take it from the browser tests, which run meanwhile.
+    kept = ["--old-file=playground"] * (ROOT / "web-playground/dist/index.html").is_file()
+    run("make", *kept, target, cwd=ROOT, env=os.environ)
     return max(ROOT.glob(f"dist/{pattern}"), key=os.path.getmtime)
 
 
