@@ -58,8 +58,8 @@ class GraphCache:
         self.function = function
         owner = function.__self__ if isinstance(function, MethodType) else function
         self.cell: Cell | None = owner if hasattr(owner, "_cells") else None  # type: ignore[assignment]
-        self.written: dict[Hashable, Probe] = {}  # State that the function keeps changing.
-        self.written_once: dict[Hashable, Probe] = {}  # It may only have filled that in.
+        self.written: dict[Hashable, Probe] = {}  # State that the function itself changes.
+        self.filled: dict[Hashable, Probe] = {}  # What its last trace set for the first time.
         # By signature, most recently used first. A signature is the count of arguments where all
         # are positional tensors, and else their structure.
         self._variants: dict[Hashable, list[_Variant]] = {}
@@ -306,21 +306,19 @@ class _Variant:
         return outputs, structure
 
     def _take_stock(self, recording: Recording, epoch: int, runs: bool) -> None:
-        """Stops probing what the function changes again, since each trace would undo the last."""
+        """Stops probing what the function overwrites, since each trace would undo the last."""
         cache, survey = self._cache, self.survey
         # A tensor may be stored only once, as in a cache, so the next call is looked at anew.
         stores = survey.stored_tensors()
         self.is_spent |= recording.changed_attributes() or bool(stores)
         changes = [*survey.changes()]
-        if len(cache.written_once) > _MAX_WRITTEN:
+        if len(cache.written) > _MAX_WRITTEN:
             cache.written.clear()
-            cache.written_once.clear()
-        changed = {key for _, keys in changes for key in keys}
-        for key in cache.written_once.keys() - changed - cache.written.keys():
-            del cache.written_once[key]
+        filled_before, cache.filled = cache.filled, {}
         for probe, keys in changes:
-            for key in keys if probe not in stores else ():
-                (cache.written if key in cache.written_once else cache.written_once)[key] = probe
+            is_new = probe.was_filled() and keys[0] not in filled_before
+            if probe not in stores:
+                (cache.filled if is_new else cache.written).update(dict.fromkeys(keys, probe))
         if not runs:
             recording.restore_attributes()
             survey.restore()

@@ -26,6 +26,9 @@ class Probe(Protocol):
     def took_tensor(self) -> bool:
         """Whether a tensor has been stored, where a later call may read it."""
 
+    def was_filled(self) -> bool:
+        """Whether all that changed had been absent or `None`."""
+
 
 class ArrayProbe:
     description = "a NumPy array"
@@ -37,6 +40,9 @@ class ArrayProbe:
         return value_key(self.holder) == self.before
 
     def took_tensor(self) -> bool:
+        return False
+
+    def was_filled(self) -> bool:
         return False
 
     def restore(self) -> None:
@@ -67,6 +73,10 @@ class ContainerProbe:
         # What is appended is taken for a log.
         pairs = zip(self.before, self.holder if isinstance(self.holder, list) else (), strict=False)
         return any(new is not old and isinstance(new, Tensor) for old, new in pairs)
+
+    def was_filled(self) -> bool:
+        entries = self.changed_entries()
+        return bool(entries) and all(it is None for it in map(self._entries().get, entries))
 
     def changed_entries(self) -> list[Hashable]:
         if not isinstance(self.holder, dict):
@@ -101,6 +111,9 @@ class Variable:
 
     def took_tensor(self) -> bool:
         return bool(tensors_in(self._read()))
+
+    def was_filled(self) -> bool:
+        return self.before is None or self.before is _UNBOUND
 
     def restore(self) -> None:
         if isinstance(self.holder, dict):

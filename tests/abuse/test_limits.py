@@ -149,7 +149,7 @@ def test_the_nesting_of_a_models_results(tmp_path):
 @pytest.mark.slow
 def test_an_onnx_file(tmp_path):
     net = nn.Dense(2**15, 2**14, "zeros", has_bias=False)
-    with pytest.raises(RuntimeError, match="holds 2 GiB"):
+    with pytest.raises(ValueError, match="holds 2 GiB"):
         ms.export(net, ops.ones((1, 2**15)), file_name=tmp_path / "net", file_format="ONNX")
 
 

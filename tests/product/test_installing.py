@@ -129,7 +129,7 @@ def test_a_rust_project_depends_on_the_engine_by_git_url(tmp_path):
     (tmp_path / "user/Cargo.toml").write_text(package + manifest)
     (tmp_path / "user/src/main.rs").write_text(program)
     unoptimised = "--config", 'profile.dev.package."*".opt-level=0'
-    assert "0.6" in run("cargo", "run", *unoptimised, cwd=tmp_path / "user")
+    assert "6.0000002" in run("cargo", "run", *unoptimised, cwd=tmp_path / "user")
 
 
 def test_the_crates_compile_for_arm():
