@@ -114,8 +114,8 @@ def test_a_call_with_too_many_operators_runs_eagerly_unless_it_is_sharded(capfd)
     steps, words = 2**21 // 3 + 1, "has more than 2097152 operators"
     assert ms.jit(counting(steps))(X).tolist() == [1 + steps, 2 + steps]
     assert words in capfd.readouterr().err
-    with pytest.raises(RuntimeError, match=words):
-        ms.vmap(counting(steps))(X)
+    assert ms.vmap(counting(steps))(X).tolist() == [1 + steps, 2 + steps]
+    assert words in capfd.readouterr().err
     ranks(2, parallel_mode="semi_auto_parallel")
     with pytest.raises(RuntimeError, match=words):
         ms.jit(counting(steps))(X)

@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import time
 
 import jobs
 import pytest
@@ -60,6 +61,11 @@ def hosts():
         for address, space in spaces.items():
             for line in f"addr add {address}/24 dev eth0", "link set eth0 up", "link set lo up":
                 ip(f"-n {space} {line}").check_returncode()
+        # MPI ignores a link until the kernel has marked it as running, which takes a moment.
+        deadline = time.monotonic() + 10
+        while any("state UP" not in str(ip(f"-n {space} link show eth0").stdout) for space in made):
+            assert time.monotonic() < deadline
+            time.sleep(0.1)
         yield spaces
     finally:
         for space in made:
