@@ -102,6 +102,8 @@ class Message(Target):
     def ask(self, channel, kind="kernel_info_request", content=None):
         """Returns once the kernel has answered this, and so has dealt with all before it."""
         parts, deadline = self.parts(kind, content or {}), time.monotonic() + PATIENCE
+        # A changed message can equal a later one, which the kernel would drop as a replay.
+        parts[2] = json.dumps({"nonce": os.urandom(16).hex()}).encode()
         self.sockets[channel].send_multipart(signed(parts))
         while True:
             assert self.kernel.poll() is None, f"The kernel ended with {self.kernel.returncode}."
